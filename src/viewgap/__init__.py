@@ -1,0 +1,1 @@
+"""Measure how well a 3D reconstruction renders views far from its training photos."""

@@ -1,0 +1,1 @@
+"""From renders to a scored result."""

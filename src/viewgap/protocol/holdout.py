@@ -1,0 +1,75 @@
+"""Holdouts, and the matched pair of them that has a gap."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from viewgap.spec.files import Document, Record
+
+Arm = Literal["interp", "extrap"]
+ARMS: tuple[Arm, Arm] = ("interp", "extrap")
+
+
+class Holdout(Record):
+    """View names to train on and view names to score. No view is both."""
+
+    train: tuple[str, ...]
+    test: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _disjoint(self) -> Self:
+        if not self.train or not self.test:
+            raise ValueError("a holdout needs both training and test views")
+        if shared := sorted(set(self.train) & set(self.test)):
+            raise ValueError(f"{shared[0]} is both a training and a test view")
+        if len({*self.train, *self.test}) != len(self.train) + len(self.test):
+            raise ValueError("a view is listed twice")
+        return self
+
+
+class MatchedPair(Record):
+    """Two holdouts of the same views with equal counts."""
+
+    interp: Holdout
+    extrap: Holdout
+
+    @model_validator(mode="after")
+    def _matched(self) -> Self:
+        a, b = self.interp, self.extrap
+        if (len(a.train), len(a.test)) != (len(b.train), len(b.test)):
+            raise ValueError("the two arms must hold out, and train on, equally many views")
+        if {*a.train, *a.test} != {*b.train, *b.test}:
+            raise ValueError("the two arms must divide the same views")
+        return self
+
+    def __getitem__(self, arm: Arm) -> Holdout:
+        return {"interp": self.interp, "extrap": self.extrap}[arm]
+
+
+class SceneIdentity(Record):
+    name: str
+    fingerprint: str
+    """SHA-256 of the view names and camera centres."""
+
+
+class Rule(Record):
+    """How the extrap arm was chosen."""
+
+    name: str
+    """A rule's name, or "holdout" for the user's own list."""
+    axis: tuple[float, float, float]
+    """The axis that azimuths are measured about, in COLMAP's frame."""
+    start: int | None = None
+    """The azimuth rank of the sector's first view."""
+
+
+class Split(Document):
+    """Both arms of one scene, with what is needed to recognise that scene and to draw it."""
+
+    format: Literal["viewgap.split"] = "viewgap.split"
+    version: Literal[1] = 1
+    scene: SceneIdentity
+    rule: Rule
+    arms: MatchedPair
+    centres: dict[str, tuple[float, float, float]]
+    """Each view's camera centre in COLMAP's frame."""

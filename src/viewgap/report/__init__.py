@@ -1,0 +1,1 @@
+"""Findings as a terminal table or a page."""

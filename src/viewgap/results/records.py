@@ -1,0 +1,80 @@
+"""The scores of one model on one arm, with everything that they depend on."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from viewgap.protocol.holdout import Arm, Split
+from viewgap.spec.files import Document, Record
+from viewgap.spec.rendering import RenderConventions
+from viewgap.spec.settings import Metric, PhotoSettings
+
+
+class Scores(Record):
+    psnr: float | None
+    ssim: float | None
+    lpips: float | None
+    psnr_by_sh_degree: tuple[float | None, ...] = ()
+    """PSNR at SH degree 0, 1, ... up to the scored one. Empty for a model without SH."""
+    reasons: dict[Metric, str] = Field(default_factory=dict)
+    """Why each null metric is null."""
+
+
+class ViewScores(Scores):
+    name: str
+    angle_deg: float
+    """The smallest angle to a training camera, seen from the mean camera centre."""
+    direction_angle_deg: float
+    """The smallest angle between this view's direction and a training view's."""
+
+
+class PhotoRecord(PhotoSettings):
+    """The pixels that the renders were compared with."""
+
+    folder: str
+    """The photo folder's name within the scene, such as "images_4"."""
+    sizes: tuple[tuple[int, int], ...]
+    """Each distinct (width, height) that was scored."""
+    sha256: str
+    """Of the held-out pixels, in view order."""
+
+
+class Training(Record):
+    """What happened in a fit."""
+
+    steps: int
+    seconds: float
+    """In the training loop, without loading photos or writing checkpoints."""
+    start: Literal["points", "random"]
+    gaussians: int | None = None
+
+
+class MethodRecord(Record):
+    name: str
+    seed: int | None = None
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    training: Training | None = None
+    """None for a model that viewgap did not train."""
+    model_sha256: str | None = None
+
+
+class Environment(Record):
+    backend: str | None
+    device: str
+    versions: dict[str, str]
+
+
+class Result(Document):
+    format: Literal["viewgap.result"] = "viewgap.result"
+    version: Literal[1] = 1
+    arm: Arm
+    mean: Scores
+    views: tuple[ViewScores, ...]
+    method: MethodRecord
+    profile: str
+    """The name of the metric profile."""
+    sh_degree: int | None
+    conventions: RenderConventions | None
+    photos: PhotoRecord
+    environment: Environment
+    split: Split

@@ -1,0 +1,1 @@
+"""Captures: cameras, photos and starting points, read from each tool's files."""

@@ -1,0 +1,97 @@
+"""Cameras, views and scenes.
+
+Camera axes are OpenCV's: x right, y down, z forward. The top left corner of an image is (0, 0),
+so the centre of its first pixel is (0.5, 0.5). The world frame is that of the scene's own files.
+"""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Pixels = NDArray[np.uint8]
+"""An RGB image, (height, width, 3)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A pinhole camera: a world point x is at `rotation @ x + translation` in its frame."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    rotation: Floats
+    translation: Floats
+
+    @property
+    def centre(self) -> Floats:
+        return -self.rotation.T @ self.translation
+
+    @property
+    def forward(self) -> Floats:
+        return np.asarray(self.rotation[2])
+
+    @property
+    def up(self) -> Floats:
+        return np.asarray(-self.rotation[1])
+
+    def resized(self, width: int, height: int) -> Self:
+        """The same view on another pixel grid; each axis scales on its own."""
+        x, y = width / self.width, height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * x,
+            fy=self.fy * y,
+            cx=self.cx * x,
+            cy=self.cy * y,
+        )
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Distortion on top of a pinhole camera, under COLMAP's model names."""
+
+    model: str = "PINHOLE"
+    coefficients: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    name: str
+    """The photo's path relative to the photo folder, with forward slashes."""
+    camera: Camera
+    lens: Lens = Lens()
+    photo: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The sparse points of structure from motion."""
+
+    positions: Floats
+    """(P, 3)"""
+    colours: NDArray[np.uint8]
+    """(P, 3)"""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    name: str
+    source: Path
+    """The file or folder that the poses were read from."""
+    views: tuple[View, ...]
+    """In plain string order of their names."""
+    world_to_colmap: Floats = field(default_factory=lambda: np.eye(4))
+    """Undoes what a converter did to COLMAP's frame, in which splits are defined."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(view.name for view in self.views)

@@ -1,0 +1,1 @@
+"""The shared vocabulary: errors, stored values, render conventions and settings."""

@@ -1,0 +1,83 @@
+"""Stored values: strict JSON with a format name and version, written atomically."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from viewgap.spec.errors import ViewgapError
+
+
+class Record(BaseModel):
+    """An immutable value that can be stored as strict JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def to_json(self) -> str:
+        # The json module escapes the surrogates that stand for undecodable bytes in file names.
+        return json.dumps(self.model_dump(), indent=1, allow_nan=False)
+
+    def digest(self) -> str:
+        """SHA-256 of the content."""
+        return hashlib.sha256(self.to_json().encode()).hexdigest()
+
+
+class Document(Record):
+    """A record that is a whole file. Subclasses give `format` and `version` their defaults."""
+
+    format: str
+    version: int
+
+    def save(self, path: str | Path) -> None:
+        with atomic_write(Path(path)) as file:
+            file.write(self.to_json().encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        name, version = (cls.model_fields[key].default for key in ("format", "version"))
+        try:
+            content = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise ViewgapError(f"{path}: {error.strerror}. Check the path.") from error
+        except (ValueError, RecursionError) as error:
+            raise ViewgapError(f"{path} is not valid JSON ({error}). Make it again.") from error
+        if not isinstance(content, dict) or content.get("format") != name:
+            raise ViewgapError(f"{path} is not a {name} file. Give one that viewgap wrote.")
+        if content.get("version") != version:
+            raise ViewgapError(
+                f"{path} has format version {content.get('version')}, and this viewgap reads "
+                f"version {version}. Upgrade viewgap."
+            )
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise ViewgapError(f"{path}: {first_problem(error)}. Make the file again.") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    """A validation error as one phrase: where, then what."""
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {cause}" if place else cause
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Open `path` for writing so that it is always whole: either the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

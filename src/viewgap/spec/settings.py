@@ -1,0 +1,32 @@
+"""What a user chooses about photos, training and scoring."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from viewgap.spec.files import Record
+from viewgap.spec.rendering import BLACK, Colour
+
+Metric = Literal["psnr", "ssim", "lpips"]
+METRICS: tuple[Metric, ...] = ("psnr", "ssim", "lpips")
+
+
+class PhotoSettings(Record):
+    """How stored photos become the pixels that are trained on and scored."""
+
+    lens: Literal["undistort", "ignore"] = "undistort"
+    max_size: int | None = Field(default=None, ge=16)
+    """A cap on the long side, in pixels."""
+    background: Colour = BLACK
+    """What shows through transparent photos, and behind renders."""
+
+
+class MethodSettings(Record):
+    """Everything besides the scene that determines a trained model."""
+
+    name: str = "3dgs"
+    steps: int | None = Field(default=None, ge=1)
+    """The length that the schedule is scaled to. None is the method's own."""
+    stop_at: int | None = Field(default=None, ge=1)
+    """End here without scaling the schedule."""
+    seed: int = Field(default=0, ge=0, lt=2**63)

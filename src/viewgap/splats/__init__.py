@@ -1,0 +1,1 @@
+"""Gaussians, their files, and the back ends that render and train them."""

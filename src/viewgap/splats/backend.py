@@ -1,0 +1,117 @@
+"""What a rasteriser back end does, and the values that it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from viewgap.scene.model import Camera
+from viewgap.spec.rendering import RenderConventions
+from viewgap.splats.gaussians import Gaussians
+
+ADAM_BETAS = (0.9, 0.999)
+ADAM_EPSILON = 1e-15
+
+
+class Rendering(NamedTuple):
+    colour: Tensor
+    """(H, W, 3) float32 over the background, not clamped."""
+    alpha: Tensor
+    """(H, W)"""
+
+
+class Rates(NamedTuple):
+    """Adam's learning rate for each parameter."""
+
+    means: float
+    log_scales: float
+    quats: float
+    opacity_logits: float
+    sh_dc: float
+    sh_rest: float
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One photo to learn from. The loss is (1 - w) L1 + w (1 - SSIM), w being `ssim_weight`."""
+
+    camera: Camera
+    photo: Tensor
+    """(H, W, 3) uint8, on the back end's device or on the host."""
+    conventions: RenderConventions
+    sh_degree: int
+    rates: Rates
+    ssim_weight: float = 0.2
+
+
+@dataclass(eq=False)
+class ScreenGradients:
+    """Per-Gaussian sums over steps that tell refinement where detail is missing; all (N,) float32.
+
+    The gradients are those of the loss by the projected centre, with the image spanning [-1, 1].
+    """
+
+    norm: Tensor
+    absolute: Tensor | None
+    """|d/dx| + |d/dy| summed pixel by pixel, so that nothing cancels. None leaves it out."""
+    views: Tensor
+    """The number of steps in which the Gaussian's bounds met the image."""
+
+    @classmethod
+    def zeros(cls, gaussians: Gaussians, absolute: bool = False) -> Self:
+        like = gaussians.opacity_logits
+        sums = torch.zeros_like(like) if absolute else None
+        return cls(torch.zeros_like(like), sums, torch.zeros_like(like))
+
+
+@dataclass(eq=False)
+class TrainingState:
+    """Everything that a step changes, in place. Between steps, any tensor may be replaced."""
+
+    gaussians: Gaussians
+    first_moments: Gaussians
+    second_moments: Gaussians
+    screen: ScreenGradients
+    steps_done: int = 0
+
+    @classmethod
+    def start(cls, gaussians: Gaussians, absolute: bool = False) -> Self:
+        optimised = replace(gaussians, filter_3d=None)
+        first, second = optimised.map(torch.zeros_like), optimised.map(torch.zeros_like)
+        return cls(gaussians, first, second, ScreenGradients.zeros(gaussians, absolute))
+
+
+class Backend(ABC):
+    """Renders and trains Gaussians that are on `device`. Tests hold each one to `reference`."""
+
+    name: str
+    device: torch.device
+
+    def honoured(self, conventions: RenderConventions) -> RenderConventions:
+        """The conventions that this back end really follows when it is asked for these."""
+        return conventions
+
+    @abstractmethod
+    def render(
+        self, gaussians: Gaussians, camera: Camera, conventions: RenderConventions, sh_degree: int
+    ) -> Rendering: ...
+
+    @abstractmethod
+    def gradients(self, state: TrainingState, step: Step) -> tuple[float, Gaussians]:
+        """The loss and its gradient. Adds to `state.screen`, and changes nothing else."""
+
+    @abstractmethod
+    def apply(self, state: TrainingState, gradients: Gaussians, rates: Rates) -> None:
+        """Update every Gaussian, seen or not, with Adam, and count the step."""
+
+    def train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
+        """Take the steps in turn and return their losses. A back end may fuse the work."""
+        losses = []
+        for step in steps:
+            loss, gradients = self.gradients(state, step)
+            self.apply(state, gradients, step.rates)
+            losses.append(loss)
+        return losses

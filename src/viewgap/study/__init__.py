@@ -1,0 +1,1 @@
+"""Jobs: train on one holdout, render, score and store."""
