@@ -1,0 +1,65 @@
+"""How scores and names are written, alike in every kind of report."""
+
+from dataclasses import dataclass
+
+from viewgap.protocol.holdout import Arm, Rule
+from viewgap.results.records import Scores
+from viewgap.spec.settings import Metric
+
+MISSING = "n/a"
+ARM_COLOURS: dict[Arm, str] = {"interp": "#2b8ae0", "extrap": "#e2671b"}
+"""Readable on white and on black, and told apart under colour blindness."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one metric is shown."""
+
+    metric: Metric
+    label: str
+    unit: str
+    digits: int
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    def value(self, scores: Scores) -> float | None:
+        value: float | None = getattr(scores, self.metric)
+        return value
+
+    def cell(self, scores: Scores, signed: bool = False) -> str:
+        value = self.value(scores)
+        return MISSING if value is None else f"{value:{'+' if signed else ''}z.{self.digits}f}"
+
+    def amount(self, value: float) -> str:
+        """A value with its unit, for running text."""
+        return f"{value:z.{self.digits}f} {self.unit}".strip()
+
+
+COLUMNS = (
+    Column("psnr", "PSNR", "dB", 2),
+    Column("ssim", "SSIM", "", 4),
+    Column("lpips", "LPIPS", "", 4),
+)
+
+
+def footnotes(*scores: Scores) -> list[str]:
+    """Why each null metric is null, each reason once."""
+    notes = (
+        f"{column.label} is {MISSING}: {row.reasons.get(column.metric, 'not computed')}"
+        for column in COLUMNS
+        for row in scores
+        if column.value(row) is None
+    )
+    return list(dict.fromkeys(notes))
+
+
+def extrap_views(rule: Rule) -> str:
+    """What the extrap arm holds out, as a phrase."""
+    return "your own list" if rule.name == "holdout" else f"one sector, by the {rule.name} rule"
+
+
+def printable(text: str) -> str:
+    """`text` with control codes and a file name's undecodable bytes shown as escapes."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,74 @@
+"""Tables for the terminal. Names go in as `Text`, which Rich never reads as markup."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from viewgap.analysis.gap import Gap
+from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.report.formats import ARM_COLOURS, COLUMNS, extrap_views, footnotes, printable
+from viewgap.results.records import Result, Scores
+
+
+def gap_table(gaps: Sequence[Gap]) -> RenderableType:
+    """Both arms and their gap, for each scene and method."""
+    table = _table(["Scene", "Method", "Arm"], [column.heading for column in COLUMNS])
+    for gap in gaps:
+        table.add_row(_text(gap.scene), _text(gap.method), _arm("interp"), *_cells(gap.interp))
+        table.add_row("", "", _arm("extrap"), *_cells(gap.extrap))
+        table.add_row("", "", "gap", *_cells(gap.gap, signed=True), style="bold", end_section=True)
+    notes = ["A positive gap means that extrap is worse.", *footnotes(*(gap.gap for gap in gaps))]
+    return _with_notes(table, notes)
+
+
+def result_table(result: Result) -> RenderableType:
+    """One arm's mean scores."""
+    table = _table(["Scene", "Method", "Arm"], ["Views", *(column.heading for column in COLUMNS)])
+    table.add_row(
+        _text(result.split.scene.name),
+        _text(result.method.name),
+        _arm(result.arm),
+        str(len(result.views)),
+        *_cells(result.mean),
+    )
+    return _with_notes(table, footnotes(result.mean))
+
+
+def split_table(split: Split) -> RenderableType:
+    """What each arm trains on and holds out."""
+    table = _table(["Scene", "Arm", "Holds out"], ["Train", "Test"])
+    holds_out = {"interp": "views spread evenly", "extrap": extrap_views(split.rule)}
+    for arm, scene in zip(ARMS, (split.scene.name, ""), strict=True):
+        holdout = split.arms[arm]
+        counts = str(len(holdout.train)), str(len(holdout.test))
+        table.add_row(_text(scene), _arm(arm), _text(holds_out[arm]), *counts)
+    shared = set(split.arms.interp.test) & set(split.arms.extrap.test)
+    return _with_notes(table, [f"Views held out by both arms: {len(shared)}"])
+
+
+def _table(words: Iterable[str], numbers: Iterable[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in words:
+        table.add_column(heading, overflow="fold")
+    for heading in numbers:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _with_notes(table: Table, notes: Iterable[str]) -> Group:
+    return Group(table, *(_text(note, "dim") for note in notes))
+
+
+def _cells(scores: Scores, signed: bool = False) -> list[str]:
+    return [column.cell(scores, signed) for column in COLUMNS]
+
+
+def _arm(arm: Arm) -> Text:
+    return Text(arm, ARM_COLOURS[arm])
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
