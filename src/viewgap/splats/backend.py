@@ -89,6 +89,7 @@ class Backend(ABC):
 
     name: str
     device: torch.device
+    device_name: str
 
     def honoured(self, conventions: RenderConventions) -> RenderConventions:
         """The conventions that this back end really follows when it is asked for these."""

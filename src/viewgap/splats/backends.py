@@ -1,9 +1,53 @@
-"""The back ends by name."""
+"""The back ends by name, and the choice among them."""
 
+import logging
+from pathlib import Path
+from pkgutil import resolve_name
+from shutil import which
+
+import torch
+
+from viewgap.spec.errors import ViewgapError
 from viewgap.splats.backend import Backend
+
+log = logging.getLogger(__name__)
+
+BACKENDS = {
+    "cuda": "viewgap.splats.cuda.backend:CudaBackend",
+    "gsplat": "viewgap.splats.gsplat_backend:GsplatBackend",
+    "cpu": "viewgap.splats.cpu.backend:CpuBackend",
+}
 
 
 def choose_backend(name: str = "auto") -> Backend:
-    from viewgap.splats.cpu.backend import CpuBackend
+    """The named back end, or under "auto" the fastest that works here."""
+    if name != "auto" and name not in BACKENDS:
+        raise ViewgapError(
+            f"There is no back end {name!r}. Choose one of: auto, {', '.join(BACKENDS)}."
+        )
+    backend = _best() if name == "auto" else _start(name)
+    log.info("Back end: %s (%s)", backend.name, backend.device_name)
+    return backend
 
-    return CpuBackend()
+
+def _best() -> Backend:
+    # gsplat is never the fallback: it needs all that `cuda` needs, and a CUDA toolkit too.
+    if _has_nvidia_driver():
+        try:
+            return _start("cuda")
+        except ViewgapError as error:
+            log.warning("%s Going on with the CPU, which is far slower.", error)
+    return _start("cpu")
+
+
+def _start(name: str) -> Backend:
+    try:
+        backend: Backend = resolve_name(BACKENDS[name])()
+    except (ViewgapError, ImportError) as error:
+        reason = str(error).rstrip(".")
+        raise ViewgapError(f"The {name} back end cannot be used: {reason}.") from error
+    return backend
+
+
+def _has_nvidia_driver() -> bool:
+    return torch.cuda.is_available() or bool(which("nvidia-smi")) or Path("/dev/nvidiactl").exists()

@@ -1,0 +1,1 @@
+"""One training loop for Gaussians, and the parts that make it a recipe."""

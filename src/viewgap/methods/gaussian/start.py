@@ -1,0 +1,74 @@
+"""The scene's extent, and the Gaussians that training starts from."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+
+from viewgap.methods.gaussian.recipe import Recipe
+from viewgap.scene.model import Camera, Points
+from viewgap.spec.errors import ViewgapError
+from viewgap.splats.gaussians import SH_DC, Gaussians
+from viewgap.splats.morton import morton_order
+
+log = logging.getLogger(__name__)
+
+NEIGHBOURS = 3
+RANDOM_POINTS = 100_000
+# In extents. An orbit's subject lies at about 1, and its surroundings beyond.
+RANDOM_DEPTHS = (0.4, 2.5)
+# In extents. This far out, float32 positions are coarser than a tenth of a typical pixel.
+FAR_FROM_ORIGIN = 1_000
+
+
+def scene_extent(cameras: Sequence[Camera]) -> float:
+    """The recipe's unit of length, from the training cameras alone."""
+    centres = np.array([camera.centre for camera in cameras])
+    middle = centres.mean(0)
+    extent = 1.1 * float(np.linalg.norm(centres - middle, axis=1).max())
+    offset = float(np.linalg.norm(middle))
+    if extent <= 1e-9 * offset:
+        raise ViewgapError(
+            "The training cameras all stand at one point, so 3DGS has no depth to learn. "
+            "Use a capture in which the camera moves."
+        )
+    if offset > FAR_FROM_ORIGIN * extent:
+        log.warning(
+            "The cameras are %.0f times farther from the origin than from one another, so float32 "
+            "will blur the model. Move the scene to the origin for trustworthy scores.",
+            offset / extent,
+        )
+    return extent
+
+
+def random_points(cameras: Sequence[Camera], extent: float, rng: np.random.Generator) -> Points:
+    """Grey points scattered through what the cameras see, at most one for each pixel of a photo."""
+    total = min(RANDOM_POINTS, cameras[0].width * cameras[0].height)
+    each = -(-total // len(cameras))
+    clouds = []
+    for camera in cameras:
+        x = (rng.uniform(0, camera.width, each) - camera.cx) / camera.fx
+        y = (rng.uniform(0, camera.height, each) - camera.cy) / camera.fy
+        depths = extent * rng.uniform(*RANDOM_DEPTHS, (each, 1))
+        clouds.append(camera.centre + np.stack([x, y, np.ones(each)], 1) * depths @ camera.rotation)
+    positions = np.concatenate(clouds)
+    return Points(positions, np.full(positions.shape, 128, np.uint8))
+
+
+def from_points(points: Points, recipe: Recipe) -> Gaussians:
+    """A faint ball at each point, as wide as the distance to its neighbours."""
+    count = len(points.positions)
+    distances, _ = KDTree(points.positions).query(points.positions, NEIGHBOURS + 1, workers=-1)
+    squares = np.maximum((distances[:, 1:] ** 2).mean(1), 1e-7)
+    gaussians = Gaussians(
+        means=torch.tensor(points.positions).float(),
+        log_scales=torch.tensor(np.log(squares) / 2).float()[:, None].repeat(1, 3),
+        quats=torch.tensor([1.0, 0, 0, 0]).repeat(count, 1),
+        opacity_logits=torch.full((count,), recipe.start_opacity).logit(),
+        sh_dc=(torch.tensor(points.colours) / 255 - 0.5) / SH_DC,
+        sh_rest=torch.zeros(count, (recipe.sh_degree + 1) ** 2 - 1, 3),
+    )
+    order = morton_order(gaussians.means)
+    return gaussians.map(lambda values: values[order])
