@@ -62,4 +62,6 @@ def extrap_views(rule: Rule) -> str:
 
 def printable(text: str) -> str:
     """`text` with control codes and a file name's undecodable bytes shown as escapes."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,5 @@
+for (const input of document.querySelectorAll(".slider input")) {
+  input.addEventListener("input", () => {
+    input.parentElement.style.setProperty("--at", `${input.value}%`);
+  });
+}
