@@ -2,14 +2,19 @@
 
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
 
-from viewgap.protocol.holdout import Arm
-from viewgap.results.records import Result
+from viewgap.protocol.holdout import Arm, Split
+from viewgap.results.ownership import locked, require_unused
+from viewgap.results.records import Result, SavedModel
+from viewgap.results.run import RunRecord
 from viewgap.scene.model import Pixels
+from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import atomic_write
 
 PREVIEW_SIZE = 800
@@ -46,6 +51,16 @@ class ResultFolder:
     def load(self) -> Result:
         return Result.load(self.result)
 
+    def finished(self) -> Result | None:
+        """The result, if it is there together with all its pictures."""
+        if not self.result.exists():
+            return None
+        result = self.load()
+        return result if all(path.exists() for path in self._pictures(result)) else None
+
+    def saved_model(self) -> SavedModel | None:
+        return SavedModel.load(self.trained) if self.trained.exists() else None
+
     def save_view(self, name: str, render: Pixels, photo: Pixels) -> None:
         with atomic_write(self.render(name)) as file:
             Image.fromarray(render).save(file, "PNG", compress_level=1)
@@ -57,6 +72,38 @@ class ResultFolder:
     def drop_checkpoints(self) -> None:
         if self.work.exists():
             shutil.rmtree(self.work)
+
+    def drop_result(self) -> None:
+        """Remove the scores and their pictures, and nothing else."""
+        if self.result.exists():
+            pictures = self._pictures(self.load())
+            for path in (self.result, *pictures):
+                path.unlink(missing_ok=True)
+
+    @contextmanager
+    def claim(self, split: Split, arm: Arm) -> Iterator[None]:
+        """Hold the folder for scoring on its own. Earlier scores of the same arm give way."""
+        # Without this mark, what an interrupted scoring leaves would look like a user's files.
+        unfinished = self.path / ".viewgap-unfinished"
+        if self.trained.exists() or self.work.exists():
+            raise ViewgapError(f"{self.path} holds a training run. Choose another output folder.")
+        if self.result.exists():
+            old = self.load()
+            if (old.arm, old.split.arms[old.arm]) != (arm, split.arms[arm]):
+                raise ViewgapError(
+                    f"{self.path} holds scores of other views (the {old.arm} arm of "
+                    f"{old.split.scene.name}). Choose another output folder."
+                )
+        elif not unfinished.exists():
+            require_unused(self.path)
+        with locked(self.path):
+            unfinished.touch()
+            self.drop_result()
+            yield
+            unfinished.unlink()
+
+    def _pictures(self, result: Result) -> list[Path]:
+        return [find(view.name) for view in result.views for find in (self.render, self.photo)]
 
 
 @dataclass(frozen=True)
@@ -77,8 +124,22 @@ class RunFolder:
     def report(self) -> Path:
         return self.path / "report.html"
 
+    @property
+    def demo_scene(self) -> Path:
+        return self.path / "demo-scene"
+
     def arm(self, arm: Arm) -> ResultFolder:
         return ResultFolder(self.path / arm)
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Hold the folder, which must be new, empty or a run's."""
+        if self.record.exists():
+            RunRecord.load(self.record)
+        else:
+            require_unused(self.path, besides=self.demo_scene)
+        with locked(self.path):
+            yield
 
 
 def _confined(name: str) -> str:

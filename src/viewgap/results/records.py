@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from viewgap.protocol.holdout import Arm, Split
 from viewgap.spec.files import Document, Record
 from viewgap.spec.rendering import RenderConventions
-from viewgap.spec.settings import Metric, PhotoSettings
+from viewgap.spec.settings import METRICS, Metric, PhotoSettings
 
 
 class Scores(Record):
@@ -64,6 +64,13 @@ class Environment(Record):
     versions: dict[str, str]
 
 
+class LpipsRecord(Record):
+    net: str
+    input_range: tuple[float, float]
+    weights_sha256: str
+    """Of the backbone's values, whichever file they came in."""
+
+
 class Result(Document):
     format: Literal["viewgap.result"] = "viewgap.result"
     version: Literal[1] = 1
@@ -73,8 +80,22 @@ class Result(Document):
     method: MethodRecord
     profile: str
     """The name of the metric profile."""
+    metrics: tuple[Metric, ...] = METRICS
+    """Those that were asked for."""
+    lpips: LpipsRecord | None = None
+    """The network behind the LPIPS scores, if there was one."""
     sh_degree: int | None
     conventions: RenderConventions | None
     photos: PhotoRecord
     environment: Environment
     split: Split
+
+
+class SavedModel(Document):
+    """A trained model that is ready to be scored."""
+
+    format: Literal["viewgap.training"] = "viewgap.training"
+    version: Literal[1] = 1
+    file: str
+    """The model's file name within the arm's folder."""
+    method: MethodRecord

@@ -1,0 +1,3 @@
+from viewgap.cli import main
+
+main()

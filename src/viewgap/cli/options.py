@@ -1,0 +1,48 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ScenePath = Annotated[
+    Path,
+    Argument(
+        metavar="SCENE",
+        help="A scene's folder or pose file: COLMAP, transforms.json or cameras.json.",
+        show_default=False,
+    ),
+]
+Images = Annotated[
+    str | None, Option(metavar="DIR", help="The scene's photo folder to use, such as images_4.")
+]
+RuleName = Annotated[
+    str, Option("--rule", metavar="RULE", help="How the extrap arm's views are chosen.")
+]
+HoldoutFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your own views for the extrap arm to hold out, one name a line."),
+]
+MaxSize = Annotated[
+    int | None, Option(metavar="PX", help="Shrink photos whose long side is over this.")
+]
+Lens = Annotated[
+    str,
+    Option(
+        metavar="undistort|ignore", help="Undistort photos, or treat every camera as a pinhole."
+    ),
+]
+BackendName = Annotated[
+    str,
+    Option("--backend", metavar="NAME", help="cpu, gsplat, or auto for the best one available."),
+]
+Metrics = Annotated[str, Option(metavar="LIST", help="The scores to compute, joined by commas.")]
+LpipsWeights = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="torchvision's VGG16 weights, in place of their download. "
+        "VIEWGAP_LPIPS_WEIGHTS sets this too.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON document in place of the table.")]

@@ -1,0 +1,105 @@
+"""LPIPS through the `lpips` package, on backbone weights that are known to be real."""
+
+import hashlib
+import logging
+import warnings
+from http.client import HTTPException
+from pathlib import Path
+
+import lpips
+import torch
+from torch import Tensor
+from torchvision.models import VGG16_Weights
+
+from viewgap.evaluation.download import download
+from viewgap.results.records import LpipsRecord
+from viewgap.scene.model import Pixels
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.metrics import LpipsNet, Profile
+from viewgap.spec.progress import Progress
+
+log = logging.getLogger(__name__)
+
+URLS: dict[LpipsNet, str] = {"vgg": VGG16_Weights.IMAGENET1K_V1.url}
+
+
+class Lpips:
+    MIN_SIZE = 16
+    """The backbone halves an image four times."""
+
+    def __init__(self, profile: Profile, weights: Path, device: torch.device) -> None:
+        self._network, self._device = _network(profile.lpips_net, weights), device
+        checksum = hashlib.sha256()
+        for values in self._network.net.parameters():
+            checksum.update(values.detach().numpy().tobytes())
+        self.record = LpipsRecord(
+            net=profile.lpips_net,
+            input_range=profile.lpips_range,
+            weights_sha256=checksum.hexdigest(),
+        )
+        self._network.to(device)
+
+    def __call__(self, render: Pixels, photo: Pixels) -> float:
+        # By default cuDNN convolves in TF32, which keeps three digits.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        with torch.inference_mode(), exact:
+            return float(self._network(self._input(render), self._input(photo)))
+
+    def _input(self, pixels: Pixels) -> Tensor:
+        black, white = self.record.input_range
+        image = torch.tensor(pixels, device=self._device)[None].permute(0, 3, 1, 2)
+        return image / 255 * (white - black) + black
+
+
+def torchvision_weights(net: LpipsNet, progress: Progress) -> Path:
+    """The backbone's file in torchvision's cache, downloaded first if it is not there."""
+    url = URLS[net]
+    path = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
+    if not path.exists():
+        try:
+            download(url, path, progress)
+        except (OSError, HTTPException) as error:
+            raise ViewgapError(
+                f"{url} could not be downloaded ({getattr(error, 'reason', error)}). "
+                "Fetch it another way and name the file with --lpips-weights."
+            ) from error
+    return path
+
+
+def _network(net: LpipsNet, weights: Path) -> lpips.LPIPS:
+    # Built without values, so that a layer left unfilled is an error and never a random one.
+    with torch.device("meta"), warnings.catch_warnings(action="ignore"):
+        network = lpips.LPIPS(net=net, pretrained=False, pnet_rand=True, verbose=False)
+    network.scaling_layer = lpips.ScalingLayer()
+    linear = Path(lpips.__file__).parent / "weights" / "v0.1" / f"{net}.pth"
+    network.load_state_dict(_read(linear, net), strict=False, assign=True)
+
+    stored, backbone = _read(weights, net), {}
+    for name, wanted in network.net.state_dict().items():
+        # Each slice of the backbone keeps torchvision's layer numbers.
+        key = "features." + name.partition(".")[2]
+        values = stored.get(key)
+        if not isinstance(values, Tensor) or values.shape != wanted.shape:
+            raise _unusable(weights, net, f"it has no {key} of shape {tuple(wanted.shape)}")
+        if not values.isfinite().all():
+            raise _unusable(weights, net, f"its {key} is not finite")
+        backbone[name] = values.float()
+    network.net.load_state_dict(backbone, assign=True)
+    return network
+
+
+def _read(path: Path, net: LpipsNet) -> dict[str, object]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            stored = torch.load(path, map_location="cpu", weights_only=True)
+    except OSError as error:
+        raise _unusable(path, net, error.strerror or "it is damaged") from error
+    except Exception as error:  # torch.load raises whatever its parsers happen to meet.
+        raise _unusable(path, net, "it is damaged, or holds more than plain tensors") from error
+    return stored if isinstance(stored, dict) else {}
+
+
+def _unusable(path: Path, net: LpipsNet, cause: str) -> ViewgapError:
+    return ViewgapError(
+        f"{path} cannot be used as LPIPS weights: {cause}. Use a copy of {URLS[net]}."
+    )

@@ -1,0 +1,106 @@
+"""The metrics that were asked for, applied to one render at a time."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+import torch
+
+from viewgap.evaluation.pixels import psnr, ssim
+from viewgap.results.records import LpipsRecord, Result, Scores, ViewScores
+from viewgap.scene.model import Pixels
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.metrics import OFFICIAL_3DGS, Profile
+from viewgap.spec.progress import Progress
+from viewgap.spec.settings import METRICS, Metric
+
+if TYPE_CHECKING:
+    from viewgap.evaluation.perceptual import Lpips
+
+log = logging.getLogger(__name__)
+
+NOT_ASKED = "not asked for"
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What the user asked for."""
+
+    metrics: tuple[Metric, ...]
+    lpips_weights: Path | None = None
+    profile: Profile = OFFICIAL_3DGS
+
+
+class Scorer:
+    """Looks for the LPIPS weights once, so that all it scores is scored alike."""
+
+    def __init__(self, asked: Scoring, device: torch.device, progress: Progress) -> None:
+        self.asked = asked
+        self._lpips = _find_lpips(asked, device, progress)
+
+    @property
+    def lpips(self) -> LpipsRecord | None:
+        return None if isinstance(self._lpips, str) else self._lpips.record
+
+    def agrees_with(self, result: Result) -> bool:
+        """Whether `result` was scored as this scorer would."""
+        ours = (self.asked.profile.name, self.asked.metrics, self.lpips)
+        return (result.profile, result.metrics, result.lpips) == ours
+
+    def __call__(self, render: Pixels, photo: Pixels) -> Scores:
+        found = {metric: self._measure(metric, render, photo) for metric in METRICS}
+        return _scores(found)
+
+    def _measure(self, metric: Metric, render: Pixels, photo: Pixels) -> float | str:
+        """A score, or the reason why there is none."""
+        if metric not in self.asked.metrics:
+            return NOT_ASKED
+        if metric == "psnr":
+            value = psnr(render, photo)
+            return "the render equals the photo, so PSNR is infinite" if value is None else value
+        if metric == "ssim":
+            return ssim(render, photo)
+        if isinstance(self._lpips, str):
+            return self._lpips
+        if min(photo.shape[:2]) < self._lpips.MIN_SIZE:
+            return f"LPIPS needs photos of at least {self._lpips.MIN_SIZE} pixels a side"
+        return self._lpips(render, photo)
+
+
+def mean_scores(views: Sequence[ViewScores]) -> Scores:
+    """Means over all views. A metric that any view lacks has none: the rest would be biased."""
+    found: dict[Metric, float | str] = {}
+    for metric in METRICS:
+        lacking = [view for view in views if metric in view.reasons]
+        if not lacking:
+            found[metric] = fmean(getattr(view, metric) for view in views)
+        else:
+            where = "" if len(lacking) == len(views) else f"{lacking[0].name}: "
+            found[metric] = where + lacking[0].reasons[metric]
+    by_degree = zip(*(view.psnr_by_sh_degree for view in views), strict=True)
+    means = tuple(None if None in values else fmean(values) for values in by_degree)
+    return _scores(found).model_copy(update={"psnr_by_sh_degree": means})
+
+
+def _scores(found: dict[Metric, float | str]) -> Scores:
+    reasons = {metric: value for metric, value in found.items() if isinstance(value, str)}
+    return Scores.model_validate({**found, **dict.fromkeys(reasons), "reasons": reasons})
+
+
+def _find_lpips(asked: Scoring, device: torch.device, progress: Progress) -> "Lpips | str":
+    """The network, or the reason why there is none. Only a file that the user named must work."""
+    if "lpips" not in asked.metrics:
+        return NOT_ASKED
+    # Importing torchvision takes seconds.
+    from viewgap.evaluation.perceptual import Lpips, torchvision_weights
+
+    if asked.lpips_weights is not None:
+        return Lpips(asked.profile, asked.lpips_weights, device)
+    try:
+        return Lpips(asked.profile, torchvision_weights(asked.profile.lpips_net, progress), device)
+    except ViewgapError as error:
+        log.warning("Going on without LPIPS: %s", error)
+        return str(error)

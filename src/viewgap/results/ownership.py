@@ -1,0 +1,61 @@
+"""Which folders viewgap may write into, and one process at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from viewgap.scene.model import Scene
+from viewgap.spec.errors import ViewgapError
+
+LOCK = ".viewgap.lock"
+PARTIAL = "." + "[0-9a-f]" * 32 + ".partial"
+"""What `atomic_write` leaves when its process is killed."""
+LITTER = (LOCK, PARTIAL, ".DS_Store", "Thumbs.db")
+
+
+def require_outside(path: Path, scene: Scene) -> None:
+    for folder in (scene.root, scene.photo_folder):
+        if folder is not None and path.resolve().is_relative_to(folder.resolve()):
+            raise ViewgapError(
+                f"{path} is inside the scene's folder {folder}, where viewgap never writes. "
+                "Put the output somewhere else."
+            )
+
+
+def require_unused(folder: Path, besides: Path | None = None) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise ViewgapError(f"{folder} is a file. Name a folder for the output.")
+    for path in sorted(folder.iterdir()):
+        if path != besides and not any(path.match(pattern) for pattern in LITTER):
+            raise ViewgapError(
+                f"{folder} already holds other files, such as {path.name}. "
+                "Choose a new or empty output folder."
+            )
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder and keep other processes out. The lock ends with its process."""
+    lock = FileLock(folder / LOCK, timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise ViewgapError(
+            f"{folder} is in use by another viewgap process. "
+            "Wait for it to finish, or choose another output folder."
+        ) from error
+    except OSError as error:
+        raise ViewgapError(
+            f"Cannot write into {folder}: {error.strerror}. Choose another output folder."
+        ) from error
+    try:
+        for partial in folder.rglob(PARTIAL):
+            partial.unlink()
+        yield
+    finally:
+        lock.release()
