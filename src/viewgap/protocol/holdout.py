@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from viewgap.scene.names import is_safe
 from viewgap.spec.files import Document, Record
 
 Arm = Literal["interp", "extrap"]
@@ -24,6 +25,8 @@ class Holdout(Record):
             raise ValueError(f"{shared[0]} is both a training and a test view")
         if len({*self.train, *self.test}) != len(self.train) + len(self.test):
             raise ValueError("a view is listed twice")
+        if unsafe := [name for name in (*self.train, *self.test) if not is_safe(name)]:
+            raise ValueError(f"{unsafe[0]!r} is not a path inside the photo folder")
         return self
 
 
@@ -58,7 +61,7 @@ class Rule(Record):
     name: str
     """A rule's name, or "holdout" for the user's own list."""
     axis: tuple[float, float, float]
-    """The axis that azimuths are measured about, in COLMAP's frame."""
+    """The axis that azimuths are measured about, in COLMAP's frame, signed to point up."""
     start: int | None = None
     """The azimuth rank of the sector's first view."""
 
@@ -73,3 +76,9 @@ class Split(Document):
     arms: MatchedPair
     centres: dict[str, tuple[float, float, float]]
     """Each view's camera centre in COLMAP's frame."""
+
+    @model_validator(mode="after")
+    def _one_centre_per_view(self) -> Self:
+        if self.centres.keys() != {*self.arms.interp.train, *self.arms.interp.test}:
+            raise ValueError("the centres and the arms must name the same views")
+        return self

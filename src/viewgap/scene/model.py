@@ -4,7 +4,9 @@ Camera axes are OpenCV's: x right, y down, z forward. The top left corner of an 
 so the centre of its first pixel is (0.5, 0.5). The world frame is that of the scene's own files.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -73,6 +75,17 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
+class Tracks:
+    """Which views observe which points: observation i is of `points[i]` by `names[views[i]]`."""
+
+    names: tuple[str, ...]
+    points: NDArray[np.int64]
+    """(O,)"""
+    views: NDArray[np.int64]
+    """(O,) A view may observe one point more than once."""
+
+
+@dataclass(frozen=True, eq=False)
 class Points:
     """The sparse points of structure from motion."""
 
@@ -80,6 +93,11 @@ class Points:
     """(P, 3)"""
     colours: NDArray[np.uint8]
     """(P, 3)"""
+    tracks: Tracks | None = None
+
+
+def no_points() -> None:
+    """The `read_points` of a scene that has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +107,18 @@ class Scene:
     """The file or folder that the poses were read from."""
     views: tuple[View, ...]
     """In plain string order of their names."""
+    root: Path
+    """The capture's folder. Nothing may be written into it."""
+    photo_folder: Path | None = None
     world_to_colmap: Floats = field(default_factory=lambda: np.eye(4))
     """Undoes what a converter did to COLMAP's frame, in which splits are defined."""
+    read_points: Callable[[], Points | None] = no_points
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(view.name for view in self.views)
+
+    @cached_property
+    def points(self) -> Points | None:
+        """Read on first use, since only training needs them."""
+        return self.read_points()

@@ -1,0 +1,38 @@
+"""Starting points from a PLY point cloud."""
+
+from pathlib import Path
+
+import numpy as np
+
+from viewgap.scene.limits import MAX_COORDINATE
+from viewgap.scene.model import Floats, Points
+from viewgap.scene.ply import read_table
+from viewgap.spec.errors import ViewgapError
+
+_CHANNELS = ("red", "green", "blue")
+
+
+def read_cloud(path: Path) -> Points | None:
+    """None if the cloud is empty. Points without colours are grey."""
+    table = read_table(path)
+    positions = table.columns(("x", "y", "z"), np.float64)
+    if not len(positions):
+        return None
+    check_positions(path, positions)
+    if not set(_CHANNELS) <= set(table.names):
+        return Points(positions, np.full(positions.shape, 128, np.uint8))
+    colours = table.columns(_CHANNELS, np.float64)
+    stored = table.rows.dtype["red"]
+    if stored.kind == "f" and colours.max() <= 1:
+        colours *= 255
+    elif stored.itemsize == 2 and colours.max() > 255:
+        colours /= 257
+    return Points(positions, colours.round().clip(0, 255).astype(np.uint8))
+
+
+def check_positions(path: Path, positions: Floats) -> None:
+    if bad := np.count_nonzero(~(np.abs(positions) < MAX_COORDINATE).all(axis=1)):
+        raise ViewgapError(
+            f"{path} has {bad:,} points whose position is NaN or beyond {MAX_COORDINATE:g}. "
+            "Remove them, or export the points again."
+        )

@@ -1,0 +1,6 @@
+"""COLMAP sparse models, binary and text."""
+
+from viewgap.scene.colmap.reader import find, read
+from viewgap.scene.colmap.writer import write_model
+
+__all__ = ["find", "read", "write_model"]

@@ -1,0 +1,62 @@
+"""From a photo file to 8-bit RGB pixels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from viewgap.scene.limits import MAX_PIXELS, MAX_SIDE, check_limit
+from viewgap.scene.model import Pixels
+from viewgap.scene.reading import incomplete, reading
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.rendering import Colour
+
+# Named, because some of Pillow's other decoders hand the file to an outside program.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM")
+
+
+@contextmanager
+def open_photo(path: Path) -> Iterator[Image.Image]:
+    """Open a photo's header. Errors from decoding it inside the block also name the file."""
+    with reading(path), path.open("rb") as file:
+        try:
+            with Image.open(file, formats=_FORMATS) as image:
+                check_limit(path, image.width * image.height, MAX_PIXELS, "pixels")
+                check_limit(path, max(image.size), MAX_SIDE, "pixels on its long side")
+                # Pillow turns a TIFF as it decodes, so its stored pixels cannot be had.
+                if image.format == "TIFF" and orientation(image) != 1:
+                    raise ViewgapError(f"{path} is a TIFF with a rotation tag. Save it as PNG.")
+                yield image
+        except UnidentifiedImageError as error:
+            raise ViewgapError(
+                f"{path} is damaged, or is not one of {', '.join(_FORMATS)}. "
+                "Copy it again or convert it."
+            ) from error
+        except Image.DecompressionBombError as error:
+            raise ViewgapError(
+                f"{path} is over the limit of {MAX_PIXELS:,} pixels. Reduce the photo."
+            ) from error
+        except (OSError, ValueError, SyntaxError, EOFError) as error:
+            raise incomplete(path, str(error)) from error
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation: 1 is upright, and 5 to 8 swap width and height."""
+    value = image.getexif().get(ExifTags.Base.Orientation)
+    return value if value in range(1, 9) else 1
+
+
+def rgb_pixels(path: Path, image: Image.Image, background: Colour) -> Pixels:
+    if image.mode.startswith(("I", "F")):
+        grey = np.asarray(image)
+        if image.mode == "F" or grey.min() < 0 or grey.max() > 65535:
+            raise ViewgapError(f"{path} has 32-bit pixels. Save it with 8 or 16 bits a channel.")
+        return np.repeat(np.rint(grey / 257).astype(np.uint8)[..., None], 3, axis=2)
+    if not image.has_transparency_data:
+        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    rgba = np.asarray(image.convert("RGBA"), np.float32)
+    alpha = rgba[..., 3:] / 255
+    behind = 255 * np.array(background, np.float32)
+    return np.asarray(np.rint(rgba[..., :3] * alpha + behind * (1 - alpha)), np.uint8)

@@ -1,0 +1,65 @@
+"""View names: safe relative paths, and the spellings under which other files refer to them."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from posixpath import normpath
+
+from viewgap.scene.limits import MAX_NAME_LENGTH
+
+_EXTENSION = re.compile(r"\.(jpe?g|png|tiff?|webp|bmp|p[gp]m)\Z", re.IGNORECASE)
+_LEAVES_FOLDER = re.compile(r"/|[A-Za-z]:|\.\.(/|\Z)")
+_FORBIDDEN = re.compile(r"[\\\x00-\x1f\x7f]")
+
+
+def tidy(path: str) -> str:
+    """Forward slashes, without `./` or doubled separators."""
+    return normpath(path.replace("\\", "/"))
+
+
+def leaves_folder(path: str) -> bool:
+    """Whether a tidy path is absolute or climbs with `..`."""
+    return bool(_LEAVES_FOLDER.match(path))
+
+
+def is_safe(name: str) -> bool:
+    """Whether `folder / name` is always a file inside `folder`."""
+    return (
+        name == normpath(name) != "."
+        and len(name) <= MAX_NAME_LENGTH
+        and not leaves_folder(name)
+        and not _FORBIDDEN.search(name)
+    )
+
+
+def has_extension(name: str) -> bool:
+    return bool(_EXTENSION.search(name))
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    shown = ", ".join(map(repr, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+class NameIndex:
+    """Finds names exactly, or else regardless of photo extension, case and Unicode form."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = set(names)
+        self._loose: defaultdict[str, list[str]] = defaultdict(list)
+        for name in sorted(self._exact):
+            self._loose[_loose_form(name)].append(name)
+
+    def matches(self, name: str) -> list[str]:
+        """More than one match means that `name` is ambiguous."""
+        if name in self._exact:
+            return [name]
+        found = self._loose.get(_loose_form(name), [])
+        return [other for other in found if other.casefold() == name.casefold()] or found
+
+
+def _loose_form(name: str) -> str:
+    # Only photo extensions go: "a.b" keeps its dot, and the mask "a.jpg.png" is not "a.jpg".
+    return unicodedata.normalize("NFC", _EXTENSION.sub("", name)).casefold()

@@ -1,0 +1,190 @@
+"""A scene's photos as they are trained on and scored, each with its pinhole camera."""
+
+import hashlib
+import logging
+import os
+import shlex
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from viewgap.scene.decode import open_photo, orientation, rgb_pixels
+from viewgap.scene.model import Camera, Pixels, Scene, View
+from viewgap.scene.names import listing
+from viewgap.scene.photo_files import index_photos
+from viewgap.scene.reading import reading
+from viewgap.scene.undistort import is_distorted, pinhole_camera, undistort
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.settings import PhotoSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The steps from one stored photo to its prepared pixels."""
+
+    path: Path
+    turn: bool
+    stored: Camera
+    """The scene's camera on the photo's own pixel grid."""
+    undistorted: Camera | None
+    final: Camera
+
+
+class Photos:
+    """Reads photos one at a time: it keeps no pixels and no open files."""
+
+    def __init__(self, scene: Scene, settings: PhotoSettings) -> None:
+        if scene.photo_folder is None:
+            raise _no_folder(scene)
+        self.settings = settings
+        self._scene, self._directory = scene, scene.photo_folder
+        self._views = {view.name: view for view in scene.views}
+        self._plans: dict[str, _Plan] = {}
+        self._told_of_turning = False
+
+    @property
+    def folder(self) -> str:
+        """The photo folder's name, such as "images_4"."""
+        if self._directory.is_relative_to(self._scene.root):
+            return self._directory.relative_to(self._scene.root).as_posix()
+        return self._directory.name
+
+    def camera(self, name: str) -> Camera:
+        """The pinhole camera of `load(name)`."""
+        return self._plan(name).final
+
+    def load(self, name: str) -> Pixels:
+        plan = self._plan(name)
+        pixels = self._decode(plan)
+        if plan.undistorted is not None:
+            pixels = undistort(pixels, plan.stored, self._views[name].lens, plan.undistorted)
+        size = (plan.final.width, plan.final.height)
+        if size != (plan.stored.width, plan.stored.height):
+            pixels = np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
+        return pixels
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise unless every named photo is there, decodes whole and fits its camera."""
+
+        def check_one(name: str) -> None:
+            self._decode(self._plan(name))
+
+        names = list(names)
+        self._paths(names)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            list(pool.map(check_one, names))
+
+    def digest(self, names: Iterable[str]) -> str:
+        """SHA-256 over the bytes of these photos' files, in the order given."""
+        total = hashlib.sha256()
+        for path in self._paths(list(names)):
+            with reading(path), path.open("rb") as file:
+                total.update(hashlib.file_digest(file, "sha256").digest())
+        return total.hexdigest()
+
+    def _paths(self, names: list[str]) -> list[Path]:
+        if unknown := [name for name in names if name not in self._views]:
+            raise ViewgapError(
+                f"{self._scene.source} has no view {listing(unknown)}. Check the names."
+            )
+        paths = {name: path for name in names if (path := self._views[name].photo)}
+        if missing := [name for name in names if name not in paths]:
+            raise _missing_photos(self._directory, missing)
+        return [paths[name] for name in names]
+
+    def _plan(self, name: str) -> _Plan:
+        if name not in self._plans:
+            (path,) = self._paths([name])
+            view = self._views[name]
+            turn, stored = self._fit(view.camera, path)
+            undistorted = self._undistorted(view, stored)
+            final = _capped(undistorted or stored, self.settings.max_size)
+            self._plans[name] = _Plan(path, turn, stored, undistorted, final)
+        return self._plans[name]
+
+    def _fit(self, camera: Camera, path: Path) -> tuple[bool, Camera]:
+        """COLMAP ignores EXIF rotation, so a photo is turned only if its camera demands it."""
+        with open_photo(path) as image:
+            width, height = image.size
+            if _same_shape(camera, width, height):
+                return False, camera.resized(width, height)
+            if not (_same_shape(camera, height, width) and orientation(image) >= 5):
+                raise ViewgapError(
+                    f"{path} is {width}x{height}, which is not the shape of its camera, "
+                    f"{camera.width}x{camera.height}. Give the photos that the poses were made "
+                    "from (--images); they may be scaled, but not cropped or turned."
+                )
+        if not self._told_of_turning:
+            self._told_of_turning = True
+            log.warning("Turning %s, and any like it, by its EXIF tag to fit its camera.", path)
+        return True, camera.resized(height, width)
+
+    def _undistorted(self, view: View, stored: Camera) -> Camera | None:
+        if view.lens.model == "EQUIRECTANGULAR":
+            raise ViewgapError(
+                f"{self._scene.source}: {view.name!r} is an EQUIRECTANGULAR panorama, which no "
+                "pinhole camera can render. Cut the panoramas into perspective views first, with "
+                "`ns-process-data images --camera-type equirectangular`."
+            )
+        if self.settings.lens == "ignore" or not is_distorted(view.lens):
+            return None
+        if camera := pinhole_camera(stored, view.lens):
+            return camera
+        source = self._scene.source
+        model = "COLMAP_MODEL" if source.suffix == ".json" else shlex.quote(str(source.parent))
+        raise ViewgapError(
+            f"{source}: cannot undistort the {view.lens.model!r} lens of {view.name!r}. Run "
+            f"`colmap image_undistorter --image_path {shlex.quote(str(self._directory))} "
+            f"--input_path {model} --output_path undistorted` and give that folder as the scene, "
+            "or treat the lens as pinhole with --lens ignore."
+        )
+
+    def _decode(self, plan: _Plan) -> Pixels:
+        with open_photo(plan.path) as image:
+            upright = ImageOps.exif_transpose(image) if plan.turn else image
+            if upright.size != (plan.stored.width, plan.stored.height):
+                raise ViewgapError(f"{plan.path} changed size while in use. Start again.")
+            return rgb_pixels(plan.path, upright, self.settings.background)
+
+
+def _same_shape(camera: Camera, width: int, height: int) -> bool:
+    """Whether one scale takes the camera to this size, if the smaller was rounded either way."""
+    slack = max(1.0, width / camera.width)
+    least = max((width - slack) / camera.width, (height - slack) / camera.height)
+    most = min((width + slack) / camera.width, (height + slack) / camera.height)
+    return least < most
+
+
+def _capped(camera: Camera, max_size: int | None) -> Camera:
+    long_side = max(camera.width, camera.height)
+    if max_size is None or long_side <= max_size:
+        return camera
+    width, height = (max(1, round(s * max_size / long_side)) for s in (camera.width, camera.height))
+    return camera.resized(width, height)
+
+
+def _no_folder(scene: Scene) -> ViewgapError:
+    others = sorted(path.name for path in scene.root.glob("images?*") if path.is_dir())
+    hint = f"; it has {listing(others)}" if others else ""
+    return ViewgapError(
+        f"{scene.root} has poses but not their photo folder{hint}. Name the folder with --images."
+    )
+
+
+def _missing_photos(folder: Path, names: list[str]) -> ViewgapError:
+    with reading(folder):
+        rivals = index_photos(folder, names[:1]).matches(names[0])
+    if len(rivals) > 1:
+        return ViewgapError(
+            f"{folder}: the photo of {names[0]!r} could be any of {listing(rivals)}. Keep one."
+        )
+    return ViewgapError(
+        f"{folder} is missing {len(names):,} of the scene's photos: {listing(names)}. "
+        "Put them back, or name the right folder with --images."
+    )

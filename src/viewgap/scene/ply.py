@@ -1,0 +1,171 @@
+"""The vertex table of a PLY file, ASCII or binary, with its properties by name."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+from numpy.typing import NDArray
+
+from viewgap.scene.limits import MAX_PLY_HEADER_BYTES, MAX_POINTS, check_limit
+from viewgap.scene.reading import incomplete, reading
+from viewgap.spec.errors import ViewgapError
+
+_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_TYPES = {
+    name: code
+    for code, names in {
+        "i1": ("char", "int8"),
+        "u1": ("uchar", "uint8"),
+        "i2": ("short", "int16"),
+        "u2": ("ushort", "uint16"),
+        "i4": ("int", "int32"),
+        "u4": ("uint", "uint32"),
+        "f4": ("float", "float32"),
+        "f8": ("double", "float64"),
+    }.items()
+    for name in names
+}
+_Float = TypeVar("_Float", np.float32, np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    path: Path
+    comments: tuple[str, ...]
+    rows: NDArray[np.void]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.rows.dtype.names or ()
+
+    def columns(self, names: Sequence[str], dtype: type[_Float]) -> NDArray[_Float]:
+        """The named properties as a contiguous (rows, names) array of finite values."""
+        if missing := [name for name in names if name not in self.names]:
+            raise ViewgapError(
+                f"{self.path} has no vertex property {missing[0]}. Export it with that property."
+            )
+        with np.errstate(over="ignore", invalid="ignore"):
+            if len({self.rows.dtype[name] for name in self.names}) == 1:
+                # A view of the whole table, from which one pass gathers the columns in any order.
+                whole = self.rows.view(self.rows.dtype[0]).reshape(-1, len(self.names))
+                picked = whole.take([self.names.index(name) for name in names], axis=1)
+            else:
+                picked = structured_to_unstructured(self.rows[list(names)])
+            values = np.ascontiguousarray(picked, dtype)
+        finite = np.isfinite(values)
+        if not finite.all():
+            row, column = np.unravel_index(finite.argmin(), finite.shape)
+            raise ViewgapError(
+                f"{self.path}: {names[column]} of vertex {row} is {values[row, column]}. Remove "
+                f"the {(~finite.all(axis=1)).sum():,} vertices with such values, or export again."
+            )
+        return values
+
+
+@dataclass
+class _Element:
+    name: str
+    count: int
+    types: dict[str, str] = field(default_factory=dict)
+    has_list: bool = False
+
+    def dtype(self, encoding: str) -> np.dtype[np.void]:
+        return np.dtype([(name, _BYTE_ORDERS[encoding] + t) for name, t in self.types.items()])
+
+
+@dataclass
+class _Header:
+    encoding: str = ""
+    comments: list[str] = field(default_factory=list)
+    elements: list[_Element] = field(default_factory=list)
+
+
+def read_table(path: Path) -> Table:
+    with reading(path), path.open("rb") as file:
+        header = _read_header(path, file)
+        names = [element.name for element in header.elements]
+        if "vertex" not in names:
+            raise ViewgapError(f"{path} has no vertex element. Give a PLY file of points.")
+        *before, vertex = header.elements[: names.index("vertex") + 1]
+        if not vertex.types or any(element.has_list for element in (*before, vertex)):
+            raise ViewgapError(
+                f"{path} has no plain vertex properties, or has list properties in or before its "
+                "vertices. Export the vertices alone."
+            )
+        check_limit(path, vertex.count, MAX_POINTS, "vertices")
+        size = path.stat().st_size
+        if header.encoding == "ascii":
+            rows = _ascii_rows(path, file, size, before, vertex)
+        else:
+            rows = _binary_rows(path, file, size, header.encoding, before, vertex)
+        if vertex is header.elements[-1] and file.read(4096).strip():
+            raise incomplete(path, f"data follows the {vertex.count:,} vertices that it declares")
+    return Table(path, tuple(header.comments), rows)
+
+
+def _header_lines(path: Path, file: BinaryIO) -> Iterator[str]:
+    if file.readline(16).decode("utf-8-sig", "replace").strip() != "ply":
+        raise ViewgapError(f"{path} is not a PLY file: its first line is not 'ply'. Give one.")
+    while (line := file.readline(MAX_PLY_HEADER_BYTES)).strip() != b"end_header":
+        check_limit(path, file.tell(), MAX_PLY_HEADER_BYTES - 1, "or more header bytes")
+        if not line.endswith(b"\n"):
+            raise incomplete(path, "it ends inside its header")
+        yield line.decode("utf-8", "replace").strip()
+
+
+def _read_header(path: Path, file: BinaryIO) -> _Header:
+    header = _Header()
+    for line in _header_lines(path, file):
+        last = header.elements[-1] if header.elements else None
+        match line.split():
+            case [] | ["obj_info", *_]:
+                pass
+            case ["comment", *_]:
+                header.comments.append(line.removeprefix("comment").strip())
+            case ["format", encoding, _] if encoding in _BYTE_ORDERS:
+                header.encoding = encoding
+            case ["element", name, count] if count.isdecimal() and len(count) < 19:
+                header.elements.append(_Element(name, int(count)))
+            case ["property", "list", _, _, _] if last:
+                last.has_list = True
+            case ["property", kind, name] if last and kind in _TYPES and name not in last.types:
+                last.types[name] = _TYPES[kind]
+            case _:
+                raise incomplete(path, f"the header line {line[:80]!r} is not valid")
+    if not header.encoding:
+        raise incomplete(path, "its header has no format line")
+    return header
+
+
+def _binary_rows(
+    path: Path, file: BinaryIO, size: int, encoding: str, before: list[_Element], vertex: _Element
+) -> NDArray[np.void]:
+    dtype = vertex.dtype(encoding)
+    start = file.tell() + sum(e.count * e.dtype(encoding).itemsize for e in before)
+    if (needed := start + vertex.count * dtype.itemsize) > size:
+        raise incomplete(path, f"it has {size:,} bytes, and its header needs {needed:,}")
+    file.seek(start)
+    return np.fromfile(file, dtype, vertex.count)
+
+
+def _ascii_rows(
+    path: Path, file: BinaryIO, size: int, before: list[_Element], vertex: _Element
+) -> NDArray[np.void]:
+    # A value takes at least a digit and a separator.
+    if sum(2 * e.count * max(len(e.types), 1) for e in (*before, vertex)) > size:
+        raise incomplete(path, f"it is too short for its {vertex.count:,} vertices")
+    skip = sum(element.count for element in before)
+    lines = islice((line for line in file if line.strip()), skip, skip + vertex.count)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # NumPy warns of a table without rows.
+            rows = np.loadtxt(lines, vertex.dtype("ascii"), comments=None, ndmin=1)
+    except ValueError as error:
+        raise incomplete(path, str(error).partition(";")[0].rstrip(".")) from error
+    if len(rows) < vertex.count:
+        raise incomplete(path, f"it has {len(rows):,} of its {vertex.count:,} vertices")
+    return rows

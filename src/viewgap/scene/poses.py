@@ -1,0 +1,72 @@
+"""From a format's numbers to checked views. Every reader builds its views here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewgap.scene.limits import MAX_COORDINATE
+from viewgap.scene.model import Camera, Floats, Lens, View
+from viewgap.spec.errors import ViewgapError
+
+# Rotations printed to three decimals pass; a scale or shear of half a percent does not.
+_RIGID_TOLERANCE = 5e-3
+
+
+class Intrinsics(NamedTuple):
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    lens: Lens = Lens()
+
+    def is_valid(self) -> bool:
+        sizes = (self.width, self.height, self.fx, self.fy)
+        others = (self.cx, self.cy, *self.lens.coefficients)
+        return all(1 / MAX_COORDINATE < size < MAX_COORDINATE for size in sizes) and all(
+            abs(value) < MAX_COORDINATE for value in others
+        )
+
+
+def is_rigid(transforms: Floats) -> NDArray[np.bool_]:
+    """For (N, 3, 4) transforms, whether each is a finite rotation and shift."""
+    finite = (np.abs(transforms) < MAX_COORDINATE).all(axis=(1, 2))
+    rotations = np.where(finite[:, None, None], transforms[:, :, :3], 0.0)
+    error = np.abs(rotations @ rotations.mT - np.eye(3)).max(axis=(1, 2))
+    return np.asarray((error < _RIGID_TOLERANCE) & (np.linalg.det(rotations) > 0))
+
+
+def make_views(
+    source: Path,
+    names: Sequence[str],
+    intrinsics: Sequence[Intrinsics],
+    poses: Floats,
+    *,
+    camera_to_world: bool,
+) -> tuple[View, ...]:
+    """`poses` is (N, 3, 4), with OpenCV's camera axes."""
+    for name, values, rigid in zip(names, intrinsics, is_rigid(poses), strict=True):
+        if not rigid:
+            raise ViewgapError(
+                f"{source}: the pose of {name!r} is not a finite rotation and shift (it holds NaN, "
+                "a huge value, a scale or a mirror). Remove that view or export the poses again."
+            )
+        if not values.is_valid():
+            raise ViewgapError(
+                f"{source}: the camera of {name!r} has a size or focal length that is not "
+                "positive, or a value that is not finite. Correct it or export the cameras again."
+            )
+    # The nearest true rotation, so that rounding in the file does not move the camera centre.
+    left, _, right = np.linalg.svd(poses[:, :, :3])
+    rotations, translations = left @ right, poses[:, :, 3].copy()
+    if camera_to_world:
+        rotations = rotations.mT.copy()
+        translations = -np.einsum("nij,nj->ni", rotations, translations)
+    return tuple(
+        View(name, Camera(k.width, k.height, k.fx, k.fy, k.cx, k.cy, rotation, shift), k.lens)
+        for name, k, rotation, shift in zip(names, intrinsics, rotations, translations, strict=True)
+    )

@@ -1,0 +1,127 @@
+"""Gaussians in the standard 3DGS PLY layout.
+
+Values are stored as they are optimised: logit opacity, log scales and an unnormalised w, x, y, z
+quaternion. Higher SH coefficients are channel-major: all of red's, then green's, then blue's.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import ValidationError
+
+from viewgap.scene.ply import Table, read_table
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.files import atomic_write, first_problem
+from viewgap.spec.rendering import MAX_SH_DEGREE, RenderConventions
+from viewgap.splats.gaussians import Gaussians
+
+_CONVENTIONS = "viewgap.conventions "
+_FILTER = "filter_3D"
+_REST_COUNTS = [3 * ((degree + 1) ** 2 - 1) for degree in range(MAX_SH_DEGREE + 1)]
+_ROWS_AT_ONCE = 2**16
+
+
+def read_ply(path: str | Path) -> tuple[Gaussians, RenderConventions | None]:
+    """The model, and the conventions that `write_ply` stored with it, if any."""
+    table = read_table(Path(path))
+    _check_layout(table)
+
+    def columns(names: Sequence[str]) -> torch.Tensor:
+        return torch.from_numpy(table.columns(names, np.float32))
+
+    per_channel = _rest_count(table) // 3
+    rest = [f"f_rest_{c * per_channel + k}" for k in range(per_channel) for c in range(3)]
+    count = len(table.rows)
+    gaussians = Gaussians(
+        means=columns(("x", "y", "z")),
+        log_scales=columns(_numbered("scale", 3)),
+        quats=columns(_numbered("rot", 4)),
+        opacity_logits=columns(["opacity"]).reshape(count),
+        sh_dc=columns(_numbered("f_dc", 3)),
+        sh_rest=columns(rest).reshape(count, per_channel, 3) if rest else torch.zeros(count, 0, 3),
+        filter_3d=columns([_FILTER]).reshape(count) if _FILTER in table.names else None,
+    )
+    return gaussians, _conventions(table)
+
+
+def write_ply(path: str | Path, gaussians: Gaussians, conventions: RenderConventions) -> None:
+    names = [
+        *("x", "y", "z", "nx", "ny", "nz"),
+        *_numbered("f_dc", 3),
+        *_numbered("f_rest", 3 * gaussians.sh_rest.shape[1]),
+        "opacity",
+        *_numbered("scale", 3),
+        *_numbered("rot", 4),
+        *([] if gaussians.filter_3d is None else [_FILTER]),
+    ]
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        f"comment {_CONVENTIONS}{conventions.model_dump_json()}",
+        f"element vertex {len(gaussians)}",
+        *(f"property float {name}" for name in names),
+        "end_header\n",
+    ]
+    with atomic_write(Path(path)) as file:
+        file.write("\n".join(header).encode())
+        for start in range(0, len(gaussians), _ROWS_AT_ONCE):
+            file.write(_rows(gaussians, slice(start, start + _ROWS_AT_ONCE)))
+
+
+def _rows(gaussians: Gaussians, rows: slice) -> bytes:
+    part = gaussians.map(lambda tensor: tensor[rows].detach())
+    columns = [
+        part.means,
+        torch.zeros_like(part.means),
+        part.sh_dc,
+        part.sh_rest.transpose(1, 2).flatten(1),
+        part.opacity_logits[:, None],
+        part.log_scales,
+        part.quats,
+        *([] if part.filter_3d is None else [part.filter_3d[:, None]]),
+    ]
+    return torch.cat(columns, dim=1).cpu().numpy().astype("<f4", copy=False).tobytes()
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}_{i}" for i in range(count)]
+
+
+def _rest_count(table: Table) -> int:
+    return sum(name.startswith("f_rest_") for name in table.names)
+
+
+def _check_layout(table: Table) -> None:
+    path, names = table.path, set(table.names)
+    if "packed_position" in names:
+        raise ViewgapError(f"{path} is a compressed splat PLY. Export it as a standard PLY.")
+    if not names & {"opacity", "scale_0", "rot_0", "f_dc_0"}:
+        raise ViewgapError(
+            f"{path} is a plain point cloud, not a Gaussian model: it has no opacity, scale or "
+            "rotation. Give the trained model, such as point_cloud/iteration_30000/point_cloud.ply."
+        )
+    if "scale_1" in names and "scale_2" not in names:
+        raise ViewgapError(
+            f"{path} has two scales a Gaussian, as in 2DGS, which needs another rasteriser. "
+            "Give a 3D Gaussian model."
+        )
+    if _rest_count(table) not in _REST_COUNTS:
+        raise ViewgapError(
+            f"{path} has {_rest_count(table)} f_rest properties, but SH degrees 0 to "
+            f"{MAX_SH_DEGREE} have {_REST_COUNTS}. Export it at one of those degrees."
+        )
+
+
+def _conventions(table: Table) -> RenderConventions | None:
+    for comment in table.comments:
+        if comment.startswith(_CONVENTIONS):
+            try:
+                return RenderConventions.model_validate_json(comment.removeprefix(_CONVENTIONS))
+            except ValidationError as error:
+                raise ViewgapError(
+                    f"{table.path}: its render conventions are not valid ({first_problem(error)}). "
+                    "Copy the file again, or upgrade viewgap."
+                ) from error
+    return None
