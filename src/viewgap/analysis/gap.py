@@ -100,6 +100,8 @@ def _conditions(a: Result, b: Result) -> Iterator[tuple[str, object, object]]:
     if shares_views and set(a.photos.sizes).isdisjoint(b.photos.sizes):
         yield "photo size", a.photos.sizes[0], b.photos.sizes[0]
     yield "metric profile", a.profile, b.profile
+    if a.lpips and b.lpips:
+        yield "LPIPS network", a.lpips, b.lpips
     yield "method", a.method.name, b.method.name
     for key in sorted(a.method.settings.keys() | b.method.settings.keys()):
         yield f"the method setting {key}", a.method.settings.get(key), b.method.settings.get(key)

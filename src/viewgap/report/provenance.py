@@ -34,8 +34,10 @@ def _facts(result: Result) -> dict[str, str]:
         "Training": _training(result),
         "Rendering": _listed({"sh_degree": result.sh_degree, **dict(conventions or ())}),
         "Metric profile": result.profile,
+        "LPIPS": _listed(dict(result.lpips or ())),
         "Device": backend + environment.device,
         "Versions": _listed(environment.versions),
+        "Model SHA-256": method.model_sha256 or "",
         "Scene fingerprint": result.split.scene.fingerprint,
     }
 

@@ -31,7 +31,7 @@ def sparse_points(world: World, cameras: Sequence[Camera], photos: Sequence[Pixe
     positions, colours = [], []
     for camera, following, photo in zip(cameras, [*cameras[1:], cameras[0]], photos, strict=True):
         rows, columns = _features(photo, random)
-        points = world.points_at(camera, np.stack([columns, rows], axis=1) + 0.5)
+        points = world.points_at(camera, np.array([columns, rows], np.float64).T + 0.5)
         matched = _sees(world, following, points)
         positions.append(points[matched] + random.normal(0, 0.004, (matched.sum(), 3)))
         colours.append(photo[rows, columns][matched])
@@ -41,7 +41,7 @@ def sparse_points(world: World, cameras: Sequence[Camera], photos: Sequence[Pixe
 def _looking_at(target: Floats, centre: Floats) -> Camera:
     forward = (target - centre) / np.linalg.norm(target - centre)
     right = np.cross(forward, (0, 1, 0))
-    right /= np.linalg.norm(right)
+    right = right / np.linalg.norm(right)
     rotation = np.stack([right, np.cross(forward, right), forward])
     return Camera(WIDTH, HEIGHT, FOCAL, FOCAL, WIDTH / 2, HEIGHT / 2, rotation, -rotation @ centre)
 

@@ -27,7 +27,9 @@ def write_demo_scene(folder: Path, progress: Progress) -> None:
     """Write `images/` and `sparse/0/` into `folder`, unless they are there and whole."""
     cameras = orbit()
     paths = [folder / "images" / f"{index:03}.png" for index in range(len(cameras))]
-    if all(path.is_file() for path in paths):
+    model = folder / "sparse" / "0"
+    model_files = [model / f"{name}.bin" for name in ("cameras", "images", "points3D")]
+    if all(path.is_file() for path in paths + model_files):
         return
     world = courtyard(FACING)
     photos = []
@@ -41,7 +43,7 @@ def write_demo_scene(folder: Path, progress: Progress) -> None:
         View(path.name, replace(camera, rotation=camera.rotation @ TO_COLMAP))
         for path, camera in zip(paths, cameras, strict=True)
     ]
-    write_model(folder / "sparse/0", views, Points(points.positions @ TO_COLMAP, points.colours))
+    write_model(model, views, Points(points.positions @ TO_COLMAP, points.colours))
     # The photos come last, so that a full set of them marks the scene as whole.
     for path, photo in zip(paths, photos, strict=True):
         with atomic_write(path) as file:

@@ -17,14 +17,15 @@ def colour(code: str) -> Floats:
 
 def blend(below: Floats, above: Floats, pattern: Pattern) -> Floats:
     """`below` where the pattern is -1 or less, and `above` where it is 1 or more."""
-    return below + (above - below) * (np.clip(pattern, -1, 1)[:, None] + 1) / 2
+    share = (np.clip(pattern, -1, 1)[:, None] + 1) / 2
+    return np.asarray(below + (above - below) * share)
 
 
 def noise(points: Floats, frequency: float) -> Pattern:
     """Smooth blotches within -1 and 1: waves that bend one another."""
     x, y, z = (frequency * points.T).astype(np.float32)
     waves = np.sin(x + 1.7 * np.sin(0.9 * y + 0.6 * z)) + np.sin(y + 1.3 * np.sin(1.1 * z - x))
-    return np.asarray(waves + np.sin(z + 1.5 * np.sin(0.8 * x + 0.7 * y))) / 3
+    return np.asarray((waves + np.sin(z + 1.5 * np.sin(0.8 * x + 0.7 * y))) / 3, np.float64)
 
 
 def mottled(dark: str, light: str, frequency: float) -> Paint:

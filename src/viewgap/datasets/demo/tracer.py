@@ -16,9 +16,9 @@ Paint = Callable[[Floats], Floats]
 
 GAMMA = 2.2
 SUN = np.array([0.48, 0.8, 0.36])
-SUNLIGHT = np.array([0.72, 0.63, 0.48])
-SKYLIGHT = np.array([0.46, 0.52, 0.64])
-GROUNDLIGHT = np.array([0.44, 0.36, 0.28])
+SUNLIGHT = np.array([0.6, 0.52, 0.38])
+SKYLIGHT = np.array([0.52, 0.58, 0.7])
+GROUNDLIGHT = np.array([0.6, 0.5, 0.38])
 # A rotated grid: each sample has a row and a column of the pixel to itself.
 SAMPLES = np.array([[1, 5], [3, 1], [5, 7], [7, 3]]) / 8
 
@@ -53,7 +53,7 @@ class World:
         grid = np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), axis=-1)
         light = sum(self._light(*_rays(camera, grid.reshape(-1, 2) + at)) for at in SAMPLES)
         values = np.clip(light / len(SAMPLES), 0, 1) ** (1 / GAMMA)
-        return np.rint(255 * values).astype(np.uint8).reshape(camera.height, camera.width, 3)
+        return np.asarray(np.rint(255 * values), np.uint8).reshape(camera.height, camera.width, 3)
 
     def points_at(self, camera: Camera, places: Floats) -> Floats:
         """What `camera` sees at places in its image, (N, 2)."""
@@ -70,8 +70,8 @@ class World:
         """The light that comes back along each ray."""
         met, distances, normals = cast(self._table, origins, directions)
         points = self._ends(origins, directions, distances) + 1e-4 * normals
-        light = np.empty_like(points)
-        for index in np.flatnonzero(np.bincount(met + 1)) - 1:
+        light: Floats = np.empty_like(points)
+        for index in np.unique(met).tolist():
             rays = np.flatnonzero(met == index)
             light[rays] = (self._sky if index < 0 else self._solids[index].colours)(points[rays])
         sun = self._sunshine(points, normals)
