@@ -1,1 +1,23 @@
 """Measure how well a 3D reconstruction renders views far from its training photos."""
+
+from viewgap.analysis.gap import Gap
+from viewgap.api import demo, evaluate, load_scene, run, split
+from viewgap.protocol.holdout import Split
+from viewgap.results.records import Result
+from viewgap.scene.model import Scene
+from viewgap.spec.errors import ViewgapError
+from viewgap.study.summary import Summary
+
+__all__ = [
+    "Gap",
+    "Result",
+    "Scene",
+    "Split",
+    "Summary",
+    "ViewgapError",
+    "demo",
+    "evaluate",
+    "load_scene",
+    "run",
+    "split",
+]

@@ -10,6 +10,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from viewgap.cli.progress import progress_on
+from viewgap.report.formats import printable
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
 from viewgap.spec.progress import Progress
@@ -72,8 +73,7 @@ def _explain(error: Exception) -> str:
 
 def _say(console: Console, message: str, label: tuple[str, str] = ("", "")) -> None:
     # A name may hold markup or control codes. It stays text, on one line that can be copied.
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
-    console.print(Text.assemble(label, printable), soft_wrap=True)
+    console.print(Text.assemble(label, printable(message)), soft_wrap=True)
 
 
 class _Notices(logging.Handler):

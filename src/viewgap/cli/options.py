@@ -34,7 +34,7 @@ Lens = Annotated[
 ]
 BackendName = Annotated[
     str,
-    Option("--backend", metavar="NAME", help="cpu, gsplat, or auto for the best one available."),
+    Option("--backend", metavar="NAME", help="cpu, cuda, gsplat, or auto for the best here."),
 ]
 Metrics = Annotated[str, Option(metavar="LIST", help="The scores to compute, joined by commas.")]
 LpipsWeights = Annotated[

@@ -64,7 +64,7 @@ def score_arm(
     ]
 
     views, checksum = [], hashlib.sha256()
-    progress("scoring", 0, len(names))
+    progress("Scoring", 0, len(names))
     for i, (name, *coarser, render) in enumerate(zip(names, *streams, strict=True)):
         photo = photos.load(name)
         checksum.update(photo.tobytes())
@@ -81,7 +81,7 @@ def score_arm(
         )
         if folder is not None:
             folder.save_view(name, render, photo)
-        progress("scoring", i + 1, len(names))
+        progress("Scoring", i + 1, len(names))
 
     result = Result(
         arm=target.arm,

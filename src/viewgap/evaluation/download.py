@@ -24,7 +24,7 @@ def download(url: str, path: Path, progress: Progress) -> None:
             file.write(chunk)
             checksum.update(chunk)
             if size:
-                progress("downloading LPIPS weights", file.tell(), size)
+                progress("Downloading LPIPS weights", file.tell(), size)
         if not checksum.hexdigest().startswith(path.stem.rpartition("-")[2]):
             raise OSError("the download is incomplete or damaged")
 

@@ -1,9 +1,10 @@
-"""LPIPS through the `lpips` package, on backbone weights that are known to be real."""
+"""LPIPS through the `lpips` package, never on a random backbone."""
 
 import hashlib
 import logging
 import warnings
 from http.client import HTTPException
+from math import hypot, isclose
 from pathlib import Path
 
 import lpips
@@ -17,10 +18,13 @@ from viewgap.scene.model import Pixels
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import LpipsNet, Profile
 from viewgap.spec.progress import Progress
+from viewgap.splats.memory import explain_memory_errors
 
 log = logging.getLogger(__name__)
 
 URLS: dict[LpipsNet, str] = {"vgg": VGG16_Weights.IMAGENET1K_V1.url}
+NORMS: dict[LpipsNet, float] = {"vgg": 74.5993}
+"""The Euclidean norm of the backbone that LPIPS was calibrated on."""
 
 
 class Lpips:
@@ -42,7 +46,7 @@ class Lpips:
     def __call__(self, render: Pixels, photo: Pixels) -> float:
         # By default cuDNN convolves in TF32, which keeps three digits.
         exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        with torch.inference_mode(), exact:
+        with torch.inference_mode(), exact, explain_memory_errors():
             return float(self._network(self._input(render), self._input(photo)))
 
     def _input(self, pixels: Pixels) -> Tensor:
@@ -84,6 +88,14 @@ def _network(net: LpipsNet, weights: Path) -> lpips.LPIPS:
         if not values.isfinite().all():
             raise _unusable(weights, net, f"its {key} is not finite")
         backbone[name] = values.float()
+    norm = hypot(*(float(values.double().norm()) for values in backbone.values()))
+    if not isclose(norm, NORMS[net], rel_tol=1e-4):
+        log.warning(
+            "%s does not hold the ImageNet weights that LPIPS was calibrated on, so these scores "
+            "cannot be compared with anyone else's. Use a copy of %s.",
+            weights,
+            URLS[net],
+        )
     network.net.load_state_dict(backbone, assign=True)
     return network
 

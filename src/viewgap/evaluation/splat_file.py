@@ -21,7 +21,7 @@ def open_splat_file(path: Path, sh_degree: int | None, backend: Backend) -> Subj
             f"{path} has no SH degree {sh_degree}. "
             f"Choose --sh-degree from 0 to {gaussians.sh_degree}."
         )
-    model = GaussianModel(gaussians.to(backend.device), conventions or RenderConventions(), backend)
+    model = GaussianModel(gaussians, conventions or RenderConventions(), backend)
     method = MethodRecord(name="external", model_sha256=file_sha256(path))
     return Subject(model, method, environment_of(backend), sh_degree)
 

@@ -1,5 +1,6 @@
 """What determines a run's models, so that no other run is ever mixed into its folder."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import JsonValue
@@ -30,12 +31,10 @@ class RunRecord(Document):
         """What `now` does differently, a phrase each. A scene may be moved or renamed."""
         if self.scene.fingerprint != now.scene.fingerprint:
             return [f"the views or their positions differ (the scene was {self.scene.name})"]
-        before, after = self._settings(), now._settings()
-        changed = [
-            f"{name} was {_shown(before.get(name))}, now {_shown(after.get(name))}"
-            for name in before | after
-            if before.get(name) != after.get(name)
-        ]
+        # A method's own settings follow from the options, so they are news only if those agree.
+        changed = _changes(self._options(), now._options()) or _changes(
+            self.method_settings, now.method_settings
+        )
         inputs = {
             "cameras": self.cameras_sha256 != now.cameras_sha256,
             "held-out views": self.arms_sha256 != now.arms_sha256,
@@ -44,15 +43,23 @@ class RunRecord(Document):
         }
         return [f"the {name} differ" for name, differs in inputs.items() if differs] + changed
 
-    def _settings(self) -> dict[str, object]:
+    def _options(self) -> dict[str, object]:
         return {
             "method": self.method,
             "seed": self.seed,
             "backend": self.backend,
             "images": self.photo_folder,
             **self.photo_settings.model_dump(),
-            **self.method_settings,
+            "steps": self.method_settings.get("steps"),
         }
+
+
+def _changes(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    return [
+        f"{name} was {_shown(before.get(name))}, now {_shown(after.get(name))}"
+        for name in {**before, **after}
+        if before.get(name) != after.get(name)
+    ]
 
 
 def _shown(value: object) -> str:

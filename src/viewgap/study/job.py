@@ -4,8 +4,6 @@ import logging
 from dataclasses import dataclass
 from functools import partial
 
-import torch
-
 from viewgap.evaluation.arm import Subject, Target, environment_of, score_arm
 from viewgap.evaluation.scorer import Scorer
 from viewgap.evaluation.splat_file import file_sha256
@@ -62,13 +60,7 @@ class Job:
 
     def _train(self, context: Context) -> SavedModel:
         context.work.mkdir(parents=True, exist_ok=True)
-        try:
-            model, training = self.method.fit(training_scene(self.target), context)
-        except torch.OutOfMemoryError as error:
-            raise ViewgapError(
-                f"{self.backend.device_name} ran out of memory in training. Free some and run "
-                "the same command, or start a new folder with smaller photos (--max-size)."
-            ) from error
+        model, training = self.method.fit(training_scene(self.target), context)
         path = model.save(self.folder.path)
         record = MethodRecord(
             name=self.settings.name,
