@@ -1,0 +1,73 @@
+"""The back end that needs no GPU."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from viewgap.scene.model import Camera
+from viewgap.spec.rendering import RenderConventions
+from viewgap.splats.backend import Backend, Rates, Rendering, Step, TrainingState
+from viewgap.splats.cpu.adam import Adam, adam_at, apply
+from viewgap.splats.cpu.arguments import model_of, parameters_of, screen_of
+from viewgap.splats.cpu.frame import Frame
+from viewgap.splats.cpu.layout import Model, Parameters
+from viewgap.splats.cpu.simd.team import Team
+from viewgap.splats.cpu.update import Screen
+from viewgap.splats.cpu.workspace import Workspace
+from viewgap.splats.gaussians import Gaussians
+
+
+class CpuBackend(Backend):
+    """Uses as many threads as torch does, unless told. Their number never changes a result."""
+
+    name = "cpu"
+    device = torch.device("cpu")
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.team = Team(threads or torch.get_num_threads())
+        self.device_name = f"CPU, {self.team.threads} thread{'s' * (self.team.threads > 1)}"
+        self._space = Workspace()
+
+    def render(
+        self, gaussians: Gaussians, camera: Camera, conventions: RenderConventions, sh_degree: int
+    ) -> Rendering:
+        model = model_of(gaussians.map(torch.Tensor.contiguous))
+        frame = Frame(self.team, self._space, model, camera, conventions, sh_degree, training=False)
+        colour, alpha = frame.canvas.colour.copy(), 1 - frame.canvas.clear
+        return Rendering(torch.from_numpy(colour), torch.from_numpy(alpha))
+
+    def gradients(self, state: TrainingState, step: Step) -> tuple[float, Gaussians]:
+        gradients = replace(state.gaussians, filter_3d=None).map(torch.empty_like)
+        target = parameters_of(gradients, state.gaussians)
+        model, screen = model_of(state.gaussians), screen_of(state.screen, len(gradients))
+        adam = adam_at(1, target, target, step.rates)
+        return self._step(model, screen, step, adam, learn=False), gradients
+
+    def apply(self, state: TrainingState, gradients: Gaussians, rates: Rates) -> None:
+        adam = adam_at(state.steps_done + 1, *_moments(state), rates)
+        given = parameters_of(gradients.map(torch.Tensor.contiguous), state.gaussians)
+        self.team.run(apply, model_of(state.gaussians).parameters, given, adam)
+        state.steps_done += 1
+
+    def train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
+        model, screen = model_of(state.gaussians), screen_of(state.screen, len(state.gaussians))
+        first, second = _moments(state)
+        losses = []
+        for step in steps:
+            adam = adam_at(state.steps_done + 1, first, second, step.rates)
+            losses.append(self._step(model, screen, step, adam, learn=True))
+            state.steps_done += 1
+        return losses
+
+    def _step(self, model: Model, screen: Screen, step: Step, adam: Adam, learn: bool) -> float:
+        seen = (step.camera, step.conventions, step.sh_degree)
+        frame = Frame(self.team, self._space, model, *seen, training=True)
+        loss, gradient = frame.compare(step.photo, step.ssim_weight)
+        frame.backward(gradient, screen, adam, learn)
+        return loss
+
+
+def _moments(state: TrainingState) -> tuple[Parameters, Parameters]:
+    first, second = state.first_moments, state.second_moments
+    return parameters_of(first, state.gaussians), parameters_of(second, state.gaussians)

@@ -1,0 +1,144 @@
+"""Stage 4: blend each tile's splats from front to back, only in the blocks that they touch.
+
+A pixel that has stopped keeps its transmittance, negated.
+"""
+
+import numpy as np
+
+from viewgap.spec.rendering import MIN_TRANSMITTANCE
+from viewgap.splats.cpu import layout
+from viewgap.splats.cpu.jit import inline, kernel
+from viewgap.splats.cpu.layout import BLOCK, LOG_MIN_ALPHA, Canvas, Pairs
+from viewgap.splats.cpu.simd.lanes import clamp, exp2, lowest_bit, minimum, spread, to_bits, where
+from viewgap.splats.cpu.simd.memory import load, load_one, stack_floats, stack_ints, store
+from viewgap.splats.cpu.simd.primitives import WIDTH, Lanes, Memory
+from viewgap.splats.cpu.simd.team import claim
+from viewgap.splats.cpu.simd.vectors import Vector
+from viewgap.splats.cpu.sorting import sort_keys
+from viewgap.splats.cpu.tiles import (
+    BLUE,
+    CENTRE_X,
+    CENTRE_Y,
+    CLEAR,
+    GREEN,
+    PLANE,
+    RED,
+    Splat,
+    Tile,
+    falloff,
+    lane_grid,
+    load_colour,
+    place_of,
+    read_splat,
+    store_colour,
+    store_pixel_centres,
+    tile_at,
+)
+
+# Blocks are chosen for this many pairs ahead, so that no branch waits for arithmetic.
+_BATCH = 32
+
+
+@kernel
+def blend(queue: Memory, rows: Memory, pairs: Pairs, spare: Memory, canvas: Canvas) -> None:
+    planes = stack_floats()
+    store_pixel_centres(planes)
+    height, width = canvas.clear.shape
+    for index in claim(queue, pairs.first_tile, pairs.end_tile, 1):
+        tile = tile_at(index, pairs, height, width)
+        sort_keys(pairs.keys, spare, tile.start, tile.end)
+        _start(planes, tile)
+        for start in range(tile.start, tile.end, _BATCH):
+            end = min(start + _BATCH, tile.end)
+            if pairs.drawn.size:
+                for pair in range(start, end):
+                    store(pairs.drawn, WIDTH * pair, 0.0)
+            _blend_batch(rows, pairs, start, end, tile, spread(canvas.alpha_cap), planes)
+        _finish(planes, tile, canvas)
+
+
+@inline
+def _start(planes: Memory, tile: Tile) -> None:
+    for at in range(0, PLANE, WIDTH):
+        x, y = load(planes, CENTRE_X + at), load(planes, CENTRE_Y + at)
+        store(planes, CLEAR + at, where((x < tile.width) & (y < tile.height), 1.0, -1.0))
+        store_colour(planes, at, Vector(spread(0.0), spread(0.0), spread(0.0)))
+
+
+@inline
+def _blend_batch(
+    rows: Memory, pairs: Pairs, start: int, end: int, tile: Tile, cap: Lanes, planes: Memory
+) -> None:
+    open_blocks = 0
+    for block in range(WIDTH):
+        open_blocks |= (to_bits(load(planes, CLEAR + WIDTH * block) > 0.0) != 0) << block
+    if not open_blocks:
+        return
+    chosen, count = stack_ints(), 0
+    for pair in range(start, end):
+        gaussian = pairs.owners[np.uint32(pairs.keys[np.uint64(pair)])]
+        blocks = _touched_blocks(rows, gaussian, tile) & open_blocks
+        chosen[count], chosen[count + 1], chosen[count + 2] = pair, gaussian, blocks
+        count += 3 * (blocks != 0)
+    for i in range(0, count, 3):
+        pair, blocks = chosen[i], int(chosen[i + 2])
+        splat = read_splat(rows, chosen[i + 1], tile)
+        while blocks:
+            block = lowest_bit(blocks)
+            blocks &= blocks - 1
+            drawn = _blend_block(splat, cap, planes, WIDTH * block)
+            if pairs.drawn.size:
+                pairs.drawn[np.uint64(WIDTH * pair + block)] = drawn
+
+
+@inline
+def _touched_blocks(rows: Memory, gaussian: int, tile: Tile) -> int:
+    """A bit for each block whose square of pixel centres meets the splat's visible ellipse."""
+    at = WIDTH * gaussian
+    block_x, block_y = lane_grid()
+    left = BLOCK * block_x + (tile.left + 0.5) - load_one(rows, at + layout.X)
+    top = BLOCK * block_y + (tile.top + 0.5) - load_one(rows, at + layout.Y)
+    right, bottom = left + (BLOCK - 1), top + (BLOCK - 1)
+    # Within a square, a splat peaks on the column or on the row that is nearest to its centre.
+    x, y = clamp(spread(0.0), left, right), clamp(spread(0.0), top, bottom)
+    best_x = clamp(y * load_one(rows, at + layout.X_BY_Y), left, right)
+    best_y = clamp(x * load_one(rows, at + layout.Y_BY_X), top, bottom)
+    nearest = minimum(_distance(rows, at, best_x, y), _distance(rows, at, x, best_y))
+    return int(to_bits(nearest <= load_one(rows, at + layout.LOG_OPACITY) + (0.01 - LOG_MIN_ALPHA)))
+
+
+@inline
+def _distance(rows: Memory, at: int, dx: Lanes, dy: Lanes) -> Lanes:
+    p = load_one(rows, at + layout.PX) * dx + load_one(rows, at + layout.PY) * dy
+    q = load_one(rows, at + layout.QY) * dy
+    return p * p + q * q
+
+
+@inline
+def _blend_block(splat: Splat, cap: Lanes, planes: Memory, at: int) -> int:
+    """Returns a bit for each pixel drawn."""
+    power = falloff(splat, planes, at)[2]
+    shows = power >= LOG_MIN_ALPHA
+    alpha = where(shows, minimum(exp2(power), cap), 0.0)
+    before = load(planes, CLEAR + at)
+    after = before * (1.0 - alpha)
+    goes_on = after >= MIN_TRANSMITTANCE
+    store(planes, CLEAR + at, where(goes_on, after, -abs(before)))
+    weight = where(goes_on, alpha * before, 0.0)
+    store_colour(planes, at, load_colour(planes, at) + splat.colour * weight)
+    return int(to_bits(shows & goes_on))
+
+
+@inline
+def _finish(planes: Memory, tile: Tile, canvas: Canvas) -> None:
+    for at in range(0, PLANE, WIDTH):
+        clear = abs(load(planes, CLEAR + at))
+        store(planes, CLEAR + at, clear)
+        store_colour(planes, at, load_colour(planes, at) + canvas.background * clear)
+    for y in range(tile.height):
+        for x in range(tile.width):
+            at, row, column = place_of(x, y), np.uint64(tile.top + y), np.uint64(tile.left + x)
+            canvas.clear[row, column] = planes[CLEAR + at]
+            canvas.colour[row, column, 0] = planes[RED + at]
+            canvas.colour[row, column, 1] = planes[GREEN + at]
+            canvas.colour[row, column, 2] = planes[BLUE + at]

@@ -1,0 +1,148 @@
+"""Stage 6: undo each tile's blending from back to front, giving each pair a row of sums.
+
+The colour planes hold the loss's gradient by each pixel. `BEHIND` holds its dot product with all
+that was blended behind the current splat.
+"""
+
+import numpy as np
+
+from viewgap.splats.cpu.jit import inline, kernel
+from viewgap.splats.cpu.layout import Canvas, Pairs
+from viewgap.splats.cpu.simd.lanes import (
+    exp2,
+    from_bits,
+    lowest_bit,
+    minimum,
+    spread,
+    to_bits,
+    where,
+)
+from viewgap.splats.cpu.simd.memory import (
+    load,
+    prefetch,
+    stack_floats,
+    stack_ints,
+    store,
+    totals,
+)
+from viewgap.splats.cpu.simd.primitives import WIDTH, Lanes, Mask, Memory
+from viewgap.splats.cpu.simd.team import claim
+from viewgap.splats.cpu.simd.vectors import Vector, dot
+from viewgap.splats.cpu.tiles import (
+    BEHIND,
+    BLUE,
+    CLEAR,
+    GREEN,
+    PLANE,
+    RED,
+    Splat,
+    Tile,
+    falloff,
+    load_colour,
+    place_of,
+    read_splat,
+    store_pixel_centres,
+    tile_at,
+)
+
+_BATCH = 64
+
+
+@kernel
+def blend_backward(
+    queue: Memory,
+    rows: Memory,
+    pairs: Pairs,
+    canvas: Canvas,
+    gradient: Memory,
+    absolute: bool,
+    pair_sums: Memory,
+) -> None:
+    """A pair that drew nothing gets no row, and -1 for its owner."""
+    planes, chosen = stack_floats(), stack_ints()
+    store_pixel_centres(planes)
+    height, width = canvas.clear.shape
+    for index in claim(queue, pairs.first_tile, pairs.end_tile, 1):
+        tile = tile_at(index, pairs, height, width)
+        _start(planes, tile, canvas, gradient)
+        for end in range(tile.end, tile.start, -_BATCH):
+            count = _choose(rows, pairs, max(end - _BATCH, tile.start), end, chosen)
+            for i in range(0, count, 4):
+                splat = read_splat(rows, chosen[i + 2], tile)
+                sums = _unblend(splat, chosen[i], chosen[i + 3], pairs, canvas, absolute, planes)
+                store(pair_sums, WIDTH * chosen[i + 1], sums)
+
+
+@inline
+def _start(planes: Memory, tile: Tile, canvas: Canvas, gradient: Memory) -> None:
+    for at in range(CLEAR, BEHIND, WIDTH):
+        store(planes, at, 0.0)
+    for y in range(tile.height):
+        for x in range(tile.width):
+            at, row, column = place_of(x, y), tile.top + y, tile.left + x
+            planes[CLEAR + at] = canvas.clear[row, column]
+            planes[RED + at] = gradient[row, 3 * column]
+            planes[GREEN + at] = gradient[row, 3 * column + 1]
+            planes[BLUE + at] = gradient[row, 3 * column + 2]
+    for at in range(0, PLANE, WIDTH):
+        behind = dot(load_colour(planes, at), canvas.background) * load(planes, CLEAR + at)
+        store(planes, BEHIND + at, behind)
+
+
+@inline
+def _choose(rows: Memory, pairs: Pairs, start: int, end: int, chosen: Memory) -> int:
+    """List the rank, position, Gaussian and blocks of each pair that drew, last first."""
+    count = 0
+    for rank in range(end - 1, start - 1, -1):
+        pair = np.uint32(pairs.keys[np.uint64(rank)])
+        gaussian, blocks = pairs.owners[pair], to_bits(load(pairs.drawn, WIDTH * rank) > 0.0)
+        pairs.owners[pair] = gaussian if blocks else -1
+        prefetch(rows, WIDTH * gaussian)
+        chosen[count], chosen[count + 1] = rank, pair
+        chosen[count + 2], chosen[count + 3] = gaussian, blocks
+        count += 4 * (blocks != 0)
+    return count
+
+
+@inline
+def _unblend(
+    splat: Splat,
+    rank: int,
+    blocks: int,
+    pairs: Pairs,
+    canvas: Canvas,
+    absolute: bool,
+    planes: Memory,
+) -> Lanes:
+    height, width = canvas.clear.shape
+    h = hp = hq = hpp = hpq = hqq = moved = spread(0.0)
+    by_colour = Vector(h, h, h)
+    while blocks:
+        block = lowest_bit(blocks)
+        blocks &= blocks - 1
+        at, drawn = WIDTH * block, from_bits(pairs.drawn[np.uint64(WIDTH * rank + block)])
+        p, q, power = falloff(splat, planes, at)
+        weight, slope = _unblend_block(splat, power, drawn, spread(canvas.alpha_cap), planes, at)
+        by_colour = by_colour + load_colour(planes, at) * weight
+        slope_p, slope_q = slope * p, slope * q
+        h, hp, hq = h + slope, hp + slope_p, hq + slope_q
+        hpp, hpq, hqq = hpp + slope_p * p, hpq + slope_p * q, hqq + slope_q * q
+        if absolute:
+            moved += abs(slope_p * splat.px) * width
+            moved += abs(slope_p * splat.py + slope_q * splat.qy) * height
+    return totals((h, hp, hq, hpp, hpq, hqq, by_colour.x, by_colour.y, by_colour.z, moved))
+
+
+@inline
+def _unblend_block(
+    splat: Splat, power: Lanes, drawn: Mask, cap: Lanes, planes: Memory, at: int
+) -> tuple[Lanes, Lanes]:
+    """Returns the splat's weight in each pixel, and the loss's gradient by ln(alpha)."""
+    alpha = where(drawn, minimum(exp2(power), cap), 0.0)
+    odds = alpha / (1.0 - alpha)
+    after, behind = load(planes, CLEAR + at), load(planes, BEHIND + at)
+    weight = odds * after
+    own = weight * dot(splat.colour, load_colour(planes, at))
+    store(planes, CLEAR + at, after + weight)
+    store(planes, BEHIND + at, behind + own)
+    return weight, where(alpha < cap, own - odds * behind, 0.0)

@@ -1,0 +1,1 @@
+"""Explicit SIMD and threads for Numba. Nothing here knows of Gaussians."""
