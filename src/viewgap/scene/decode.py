@@ -45,7 +45,7 @@ def open_photo(path: Path) -> Iterator[Image.Image]:
 def orientation(image: Image.Image) -> int:
     """The EXIF orientation: 1 is upright, and 5 to 8 swap width and height."""
     value = image.getexif().get(ExifTags.Base.Orientation)
-    return value if value in range(1, 9) else 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 def rgb_pixels(path: Path, image: Image.Image, background: Colour) -> Pixels:

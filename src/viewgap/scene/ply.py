@@ -59,7 +59,7 @@ class Table:
             values = np.ascontiguousarray(picked, dtype)
         finite = np.isfinite(values)
         if not finite.all():
-            row, column = np.unravel_index(finite.argmin(), finite.shape)
+            row, column = divmod(int(finite.argmin()), len(names))
             raise ViewgapError(
                 f"{self.path}: {names[column]} of vertex {row} is {values[row, column]}. Remove "
                 f"the {(~finite.all(axis=1)).sum():,} vertices with such values, or export again."

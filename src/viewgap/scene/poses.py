@@ -34,8 +34,8 @@ class Intrinsics(NamedTuple):
 
 def is_rigid(transforms: Floats) -> NDArray[np.bool_]:
     """For (N, 3, 4) transforms, whether each is a finite rotation and shift."""
-    finite = (np.abs(transforms) < MAX_COORDINATE).all(axis=(1, 2))
-    rotations = np.where(finite[:, None, None], transforms[:, :, :3], 0.0)
+    finite = (np.abs(transforms) < MAX_COORDINATE).all(axis=(1, 2), keepdims=True)
+    rotations = np.where(finite, transforms[:, :, :3], 0.0)
     error = np.abs(rotations @ rotations.mT - np.eye(3)).max(axis=(1, 2))
     return np.asarray((error < _RIGID_TOLERANCE) & (np.linalg.det(rotations) > 0))
 

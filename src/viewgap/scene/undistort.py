@@ -91,10 +91,11 @@ def _stays_inside(optics: _Optics, zoom: float) -> bool:
     steps = [(_PROBES - 1) / max(side - 1, 1) for side in (optics.width, optics.height)]
     x, y = _source_pixels(optics, np.diag([*steps, 1]) @ optics.matrix(zoom), (_PROBES, _PROBES))
     # The photo's edge is half a pixel beyond its outer centres. Half of that is a safety margin.
-    return all(
-        along.min() >= -0.25 and along.max() <= side - 0.75 and (np.diff(along) > 0).all()
-        for along, side in ((x, optics.width), (y.T, optics.height))
-    )
+    for values, side in ((x, optics.width), (y, optics.height)):
+        if not (values.min() >= -0.25 and values.max() <= side - 0.75):
+            return False
+    (x_down, x_right), (y_down, y_right) = np.gradient(x), np.gradient(y)
+    return bool((x_right * y_down > x_down * y_right).all())
 
 
 @lru_cache(maxsize=64)

@@ -112,7 +112,7 @@ def _point_starts(cursor: _Cursor) -> NDArray[np.int64]:
     count = cursor.count("points", POINT.itemsize, MAX_POINTS)
     data, at, size, unpack = cursor.data, cursor.at, POINT.itemsize, COUNT.unpack_from
     last, track_field = len(data) - size, size - COUNT.size
-    starts = []
+    starts: list[int] = []
     for _ in range(count):
         if at > last:
             raise incomplete(cursor.path, f"it has {len(starts):,} of its {count:,} points")

@@ -26,16 +26,19 @@ def find(path: Path) -> list[Path]:
         ours = path.stem in _STEMS and path.suffix in _SUFFIXES
         return [path.with_stem("images")] if ours else []
     folders = [f for p in _PLACES for f in (sorted(path.glob(p)) if "*" in p else [path / p])]
-    return [file for folder in folders if (file := _images_file(folder))]
+    # Half a model is still found, so that the message names the lost file. The scene's own folder
+    # is the exception: a lone images.txt there is usually a list of names.
+    return [
+        file for folder in folders if (file := _images_file(folder, 2 if folder == path else 1))
+    ]
 
 
-def _images_file(folder: Path) -> Path | None:
-    # A model that has lost its images file is still found, so that the message names that file.
-    for stem in ("images", "cameras"):
-        for suffix in _SUFFIXES:
-            if (folder / (stem + suffix)).is_file():
-                return folder / f"images{suffix}"
-    return None
+def _images_file(folder: Path, least_files: int) -> Path | None:
+    def present(suffix: str) -> int:
+        return sum((folder / (stem + suffix)).is_file() for stem in ("images", "cameras"))
+
+    suffix = max(_SUFFIXES, key=present)
+    return folder / f"images{suffix}" if present(suffix) >= least_files else None
 
 
 def read(images_file: Path) -> Scene:

@@ -31,7 +31,8 @@ def read_images(path: Path) -> list[ImageRecord]:
 
 
 def read_points(path: Path) -> PointRecords:
-    ids, positions, colours, lengths, image_ids = (array(code) for code in "QdBqI")
+    ids, positions, colours = array("Q"), array("d"), array("B")
+    lengths, image_ids = array("q"), array("I")
 
     def add(line: bytes) -> None:
         fields = line.split()
