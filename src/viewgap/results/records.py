@@ -98,4 +98,6 @@ class SavedModel(Document):
     version: Literal[1] = 1
     file: str
     """The model's file name within the arm's folder."""
+    train: tuple[str, ...]
+    """The views that it was trained on."""
     method: MethodRecord

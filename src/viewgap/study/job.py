@@ -37,6 +37,11 @@ class Job:
         if saved is None:
             return
         path = self.folder.path / saved.file
+        if saved.train != self.target.holdout.train:
+            raise ViewgapError(
+                f"{path} was trained on other views than this arm's. "
+                f"Move {self.folder.path} away to train this arm again."
+            )
         if not path.is_file() or file_sha256(path) != saved.method.model_sha256:
             raise ViewgapError(
                 f"{path} is missing or has changed since it was trained, so it cannot be scored. "
@@ -69,7 +74,7 @@ class Job:
             training=training,
             model_sha256=file_sha256(path),
         )
-        saved = SavedModel(file=path.name, method=record)
+        saved = SavedModel(file=path.name, train=self.target.holdout.train, method=record)
         saved.save(self.folder.trained)
         return saved
 

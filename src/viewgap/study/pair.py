@@ -46,15 +46,14 @@ def run_pair(
     with folder.claim():
         if folder.record.exists():
             _require_same_run(folder, record)
-        if folder.split.exists():
-            # The same arms, under the names that the finished results already carry.
-            split = _stored_split(folder, split)
+        split = _stored_split(folder, split)
         jobs = [
             Job(Target(scene, photos, split, arm), settings, method, backend, folder.arm(arm))
             for arm in ARMS
         ]
         if _complete(jobs, scoring):
             log.info("Both arms are already finished in %s", folder.path)
+            split.save(folder.split)
         else:
             scorer = Scorer(scoring, backend.device, progress)
             record.save(folder.record)
@@ -103,7 +102,8 @@ def _require_same_run(folder: RunFolder, record: RunRecord) -> None:
 
 
 def _stored_split(folder: RunFolder, split: Split) -> Split:
-    stored = Split.load(folder.split)
+    """The same arms under the scene's earlier name, which the finished results carry."""
+    stored = Split.load(folder.split) if folder.split.exists() else split
     return stored if (stored.arms, stored.centres) == (split.arms, split.centres) else split
 
 

@@ -1,0 +1,3 @@
+from tests.lpips_fixtures import offline, weights
+
+__all__ = ["offline", "weights"]

@@ -1,0 +1,127 @@
+import hashlib
+import shutil
+import socket
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+from threading import Thread
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from viewgap import ViewgapError
+from viewgap.evaluation import download
+from viewgap.evaluation.perceptual import URLS, Lpips
+from viewgap.evaluation.scorer import Scorer, Scoring
+from viewgap.spec.metrics import OFFICIAL_3DGS
+from viewgap.spec.progress import silent
+from viewgap.spec.settings import METRICS
+
+pytestmark = pytest.mark.usefixtures("offline")
+
+GREY = np.full((16, 16, 3), 128, np.uint8)
+
+
+def scorer(named=None):
+    return Scorer(Scoring(METRICS, named), torch.device("cpu"), silent)
+
+
+@pytest.fixture
+def served(tmp_path):
+    """A folder, and the address that it is served at."""
+    (folder := tmp_path / "served").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    ("black", "wanted"), [(0, (0.569182, 0.405096)), (-1, (0.568613, 0.421664))]
+)
+def test_known_distances(data, weights, device, black, wanted):
+    reference, *patches = (
+        np.asarray(Image.open(data / "lpips" / f"ex_{name}.png")) for name in ("ref", "p0", "p1")
+    )
+    profile = OFFICIAL_3DGS
+    if black:
+        profile = profile.model_copy(update={"lpips_range": (black, 1)})
+    network = Lpips(profile, weights, torch.device(device))
+    assert [network(patch, reference) for patch in patches] == pytest.approx(wanted, abs=2e-5)
+
+
+def test_weights_are_downloaded_once_into_torchvisions_cache(weights, served, offline, capfd):
+    folder, address = served
+    name = f"vgg16-{hashlib.sha256(weights.read_bytes()).hexdigest()[:8]}.pth"
+    shutil.copy(weights, folder / name)
+    URLS["vgg"] = f"{address}/{name}"
+    downloaded = scorer()
+    (folder / name).unlink()
+    assert downloaded.lpips == scorer().lpips == scorer(weights).lpips
+    assert downloaded(GREY, GREY).lpips == 0
+    assert offline.with_name(name).exists()
+    assert capfd.readouterr().out == ""
+
+
+def test_a_refused_download_gives_null_with_the_reason(caplog, capfd):
+    scores = scorer()(GREY, GREY + 1)
+    assert scores.lpips is None
+    assert "--lpips-weights" in scores.reasons["lpips"]
+    assert scores.psnr == pytest.approx(20 * np.log10(255))
+    assert "without LPIPS" in caplog.text
+    assert capfd.readouterr().out == ""
+
+
+def test_a_server_that_never_answers_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(download, "ANSWER_S", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        URLS["vgg"] = f"http://127.0.0.1:{mute.getsockname()[1]}/vgg16-00.pth"
+        assert "no answer" in scorer()(GREY, GREY).reasons["lpips"]
+
+
+def test_a_damaged_download_is_not_kept(served, offline):
+    folder, address = served
+    (folder / offline.name).write_text("Please sign in to this network")
+    URLS["vgg"] = f"{address}/{offline.name}"
+    assert "damaged" in scorer()(GREY, GREY).reasons["lpips"]
+    assert list(offline.parent.iterdir()) == []
+
+
+def test_a_damaged_cache_gives_null_and_is_named(offline):
+    offline.parent.mkdir(parents=True)
+    offline.write_bytes(b"PK")
+    assert str(offline) in scorer()(GREY, GREY).reasons["lpips"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        ([1, 2], "no features.0.weight"),
+        ({"features.0.weight": torch.zeros(64, 3, 11, 11)}, "no features.0.weight"),
+        ({"features.0.weight": torch.zeros(64, 3, 3, 3)}, "no features.0.bias"),
+        ({"features.0.weight": torch.full((64, 3, 3, 3), torch.nan)}, "not finite"),
+        ({"features.0.weight": Path("an object")}, "more than plain tensors"),
+    ],
+)
+def test_a_bad_named_file_is_an_error(tmp_path, content, cause):
+    if content is not None:
+        torch.save(content, tmp_path / "mine.pth")
+    with pytest.raises(ViewgapError, match=f"mine.pth.*{cause}"):
+        scorer(tmp_path / "mine.pth")
+
+
+def test_other_weights_of_the_right_shape_get_a_warning(weights, tmp_path, caplog):
+    standard = scorer(weights)
+    assert not caplog.text
+    torch.save({k: v * 1.01 for k, v in torch.load(weights).items()}, tmp_path / "tuned.pth")
+    assert scorer(tmp_path / "tuned.pth").lpips != standard.lpips
+    assert "calibrated" in caplog.text
+
+
+def test_photos_too_small_for_the_network_give_null(weights):
+    assert "at least 16" in scorer(weights)(GREY[:15], GREY[:15]).reasons["lpips"]
