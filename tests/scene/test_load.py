@@ -122,6 +122,13 @@ def test_spellings_of_a_photo_path(tmp_path, written, files, name, photo):
     assert (view.name, view.photo) == (name, photo and (root / photo).resolve())
 
 
+def test_a_mask_does_not_stand_in_for_one_lost_photo(tmp_path):
+    write_any(tmp_path, "colmap", orbit(names=["a.jpg", "b.jpg", "c.jpg"]))
+    write_photos(tmp_path / "images", orbit(names=["a.jpg", "a.png", "b.png", "c.JPG"]))
+    found = [view.photo and view.photo.name for view in load_scene(tmp_path).views]
+    assert found == ["a.jpg", None, "c.JPG"]
+
+
 def test_two_views_never_share_a_photo(tmp_path):
     write_any(tmp_path, "colmap", orbit(names=["a.jpg", "a.png"]))
     write_photos(tmp_path / "images", orbit(names=["a.png"]))

@@ -26,10 +26,21 @@ def find_photos(folder: Path, names: Sequence[str]) -> dict[str, str]:
     index = index_photos(folder, names)
     found = {name: files[0] for name in names if len(files := index.matches(name)) == 1}
     claims = Counter(found.values())
-    found = {name: file for name, file in found.items() if file == name or claims[file] == 1}
+    # Where its fellows are there as named, a lone a.png is more likely a mask than the lost a.jpg.
+    unconverted = {_kind(name) for name, file in found.items() if file == name} - {""}
+    found = {
+        name: file
+        for name, file in found.items()
+        if file == name
+        or (claims[file] == 1 and (_kind(name) == _kind(file) or _kind(name) not in unconverted))
+    }
     if other := [name for name, file in found.items() if file != name and has_extension(name)]:
         log.info(
             "%d photos in %s have another extension or case than the poses say: %r is read as %r.",
             *(len(other), folder, other[0], found[other[0]]),
         )
     return found
+
+
+def _kind(name: str) -> str:
+    return name.rpartition(".")[2].lower() if has_extension(name) else ""

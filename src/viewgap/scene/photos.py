@@ -182,7 +182,8 @@ def _missing_photos(folder: Path, names: list[str]) -> ViewgapError:
         rivals = index_photos(folder, names[:1]).matches(names[0])
     if len(rivals) > 1:
         return ViewgapError(
-            f"{folder}: the photo of {names[0]!r} could be any of {listing(rivals)}. Keep one."
+            f"{folder}: the photo of {names[0]!r} could be any of {listing(rivals)}. "
+            "Keep one, under the name that the poses give it."
         )
     return ViewgapError(
         f"{folder} is missing {len(names):,} of the scene's photos: {listing(names)}. "
