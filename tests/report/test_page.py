@@ -70,7 +70,7 @@ def page(tmp_path_factory):
         "interp PSNR 28.00 dB, SSIM 0.7000 · 17.0° from training extrap PSNR 20.00 dB",
         "Median 09.png PSNR 24.00 dB, SSIM 0.6000 · 21.0° from training",
         "Each arm trains on 21 views and holds out 3",
-        "Metric profile 3dgs Device cpu back end on a CPU Versions viewgap 0.1.0",
+        "Metric profile 3dgs Device cpu back end on a CPU Versions viewgap=0.1.0",
     ],
 )
 def test_the_page_says(page, words):

@@ -60,7 +60,7 @@ def _photos(result: Result) -> str:
     photos = result.photos
     sizes = ", ".join(f"{width} \N{MULTIPLICATION SIGN} {height}" for width, height in photos.sizes)
     lens = "undistorted" if photos.lens == "undistort" else "treated as pinhole"
-    return f"From {photos.folder}, scored at {sizes}. Any distorted lens is {lens}."
+    return f"From the folder {photos.folder}, scored at {sizes}. Any distorted lens is {lens}."
 
 
 def _training(result: Result) -> str:
@@ -73,7 +73,7 @@ def _training(result: Result) -> str:
 
 def _listed(values: Mapping[str, object]) -> str:
     return ", ".join(
-        f"{key} {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for key, value in values.items()
         if value is not None
     )

@@ -12,7 +12,7 @@ from viewgap.scene.model import Camera, Floats, Pixels, Points
 VIEWS = 48
 WIDTH, HEIGHT = 216, 144
 FOCAL = 1.05 * WIDTH
-POINTS_PER_VIEW = 300
+POINTS_PER_VIEW = 900
 
 
 def orbit() -> list[Camera]:
