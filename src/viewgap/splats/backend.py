@@ -46,6 +46,12 @@ class Step:
     rates: Rates
     ssim_weight: float = 0.2
 
+    def __post_init__(self) -> None:
+        # Kernels index the photo by the camera's size, with no check of their own.
+        fits = self.photo.shape == (self.camera.height, self.camera.width, 3)
+        if not (fits and self.photo.dtype == torch.uint8 and self.photo.is_contiguous()):
+            raise ValueError("a step's photo must be contiguous uint8 of its camera's size")
+
 
 @dataclass(eq=False)
 class ScreenGradients:

@@ -1,0 +1,60 @@
+"""The numbers that the kernels and their launcher must agree on."""
+
+from viewgap.spec import rendering
+from viewgap.splats.backend import ADAM_BETAS, ADAM_EPSILON
+from viewgap.splats.gaussians import SH_DC
+
+WARP = 32
+PATCHES = 8
+FRAME_BYTES = 160
+SPLAT_FLOATS = 12
+SUM_COUNT = 10
+FIXED_ONE = 2.0**52
+INDEX_BITS = 25
+
+GROUP_WARPS = 4
+UPDATE_BLOCKS = 4
+COAST_BLOCKS_PER_PROCESSOR = 1
+PAIR_THREADS = 256
+# Counters in different sectors do not wait for one another's atomics.
+COUNT_STRIDE = 8
+PLAN_THREADS = 1024
+SORT_THREADS = 256
+CHUNK = 2048
+FAN_IN = 16
+BLEND_WARPS = 4
+BACKWARD_WARPS = 2
+LOSS_WIDTH = 32
+LOSS_HEIGHT = 16
+LOSS_THREADS = 128
+
+
+def macros() -> dict[str, int | float]:
+    return {
+        "TILE": rendering.TILE,
+        "MIN_ALPHA": rendering.MIN_ALPHA,
+        "MIN_TRANSMITTANCE": rendering.MIN_TRANSMITTANCE,
+        "JACOBIAN_MARGIN": rendering.JACOBIAN_MARGIN,
+        "SH_DC_BASIS": SH_DC,
+        "ADAM_BETA1": ADAM_BETAS[0],
+        "ADAM_BETA2": ADAM_BETAS[1],
+        "ADAM_REST1": 1 - ADAM_BETAS[0],
+        "ADAM_REST2": 1 - ADAM_BETAS[1],
+        "ADAM_EPSILON": ADAM_EPSILON,
+        "FRAME_BYTES": FRAME_BYTES,
+        "SUM_COUNT": SUM_COUNT,
+        "FIXED_ONE": FIXED_ONE,
+        "INDEX_BITS": INDEX_BITS,
+        "GROUP_WARPS": GROUP_WARPS,
+        "UPDATE_BLOCKS": UPDATE_BLOCKS,
+        "COUNT_STRIDE": COUNT_STRIDE,
+        "PLAN_THREADS": PLAN_THREADS,
+        "SORT_THREADS": SORT_THREADS,
+        "CHUNK": CHUNK,
+        "FAN_IN": FAN_IN,
+        "BLEND_WARPS": BLEND_WARPS,
+        "BACKWARD_WARPS": BACKWARD_WARPS,
+        "LOSS_WIDTH": LOSS_WIDTH,
+        "LOSS_HEIGHT": LOSS_HEIGHT,
+        "LOSS_THREADS": LOSS_THREADS,
+    }

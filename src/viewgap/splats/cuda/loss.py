@@ -1,0 +1,33 @@
+"""The fused L1 + SSIM loss, for either GPU back end."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import torch
+from torch import Tensor
+
+from viewgap.kernels.device import Device
+from viewgap.scene.model import Camera
+from viewgap.splats.cuda.constants import LOSS_HEIGHT, LOSS_THREADS, LOSS_WIDTH
+from viewgap.splats.cuda.schedule import Schedule
+from viewgap.splats.cuda.stages import load_kernel
+
+
+class Loss:
+    """Buffers for the loss of any of these cameras' images."""
+
+    def __init__(self, device: Device, cameras: Sequence[Camera]) -> None:
+        self._forward = load_kernel(device, "loss_forward")
+        self._backward = load_kernel(device, "loss_backward")
+        sizes = {(camera.width, camera.height) for camera in cameras}
+        self._blocks = 3 * max(ceil(w / LOSS_WIDTH) * ceil(h / LOSS_HEIGHT) for w, h in sizes)
+        values = 3 * max(w * h for w, h in sizes)
+        self._slopes = torch.empty(values, 4, device=device.torch_device)
+        self._gradient = torch.empty(values, device=device.torch_device)
+
+    def gradient(self, schedule: Schedule, colour: Tensor) -> Tensor:
+        """The current frame's gradient by `colour`, flat. The loss itself goes to the schedule."""
+        shared = (self._blocks, LOSS_THREADS, schedule.control, colour, self._slopes)
+        self._forward(*shared, schedule.losses)
+        self._backward(*shared, self._gradient)
+        return self._gradient

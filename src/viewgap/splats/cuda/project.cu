@@ -1,0 +1,88 @@
+// Stage 1: put each Gaussian on screen, colour it, and list the tiles under its bounds.
+#include "geometry.cuh"
+#include "harmonics.cuh"
+
+// A lane lists this many tiles by itself; the warp shares out longer lists.
+constexpr u32 SHORT_LIST = 4;
+
+// The tiles [first, end) along one axis that hold a pixel centre within `reach` of `centre`.
+__device__ inline int2 tile_range(float centre, float reach, int size) {
+    constexpr float SLACK = 0.01f;
+    int first = int(clamp(ceilf(centre - reach - 0.5f - SLACK), 0, size));
+    int last = int(clamp(floorf(centre + reach - 0.5f + SLACK), -1, size - 1));
+    return first > last ? make_int2(0, 0) : make_int2(first / TILE, last / TILE + 1);
+}
+
+// Cuts a range down to the tiles under the official rasteriser's 3-sigma square.
+__device__ inline int2 within_square(int2 range, float centre, const Geometry& g) {
+    float half_difference = (g.xx - g.yy) / 2;
+    float spread = sqrtf(fmaxf(half_difference * half_difference + g.xy * g.xy, 0.1f));
+    float radius = ceilf(3 * sqrtf((g.xx + g.yy) / 2 + spread));
+    float first = floorf((centre - 0.5f - radius) / TILE);
+    float end = floorf((centre - 0.5f + radius + (TILE - 1)) / TILE);
+    return make_int2(int(clamp(first, range.x, range.y)), int(clamp(end, range.x, range.y)));
+}
+
+// Fills in all but the colour, and says whether the Gaussian's bounds meet the image.
+__device__ inline bool outline(const Frame& frame, const Geometry& g, Splat& splat) {
+    float log2_opacity = log2f(g.opacity);
+    float sigmas_squared = 2 * LN2 * (log2_opacity - LOG2_MIN_ALPHA);
+    float reach_x = sqrtf(sigmas_squared * g.xx), reach_y = sqrtf(sigmas_squared * g.yy);
+    // Written so that a NaN anywhere fails.
+    bool seen = g.local.z > frame.near && sigmas_squared >= 0 && g.det > 0 && g.det < 1e37f &&
+                g.x + ceilf(reach_x) > 0 && g.x - ceilf(reach_x) < frame.width &&
+                g.y + ceilf(reach_y) > 0 && g.y - ceilf(reach_y) < frame.height;
+    if (!seen) return false;
+    int2 across = tile_range(g.x, reach_x, frame.width), down = tile_range(g.y, reach_y, frame.height);
+    if (frame.square_bounds) across = within_square(across, g.x, g), down = within_square(down, g.y, g);
+    splat = {g.x, g.y, g.a, g.b, g.c, log2_opacity, u32(across.x) | u32(down.x) << 16,
+             u32(across.y - across.x) | u32(down.y - down.x) << 16, {}, g.local.z};
+    return true;
+}
+
+// Writes (Gaussian, rank of the tile within its bounds) to `area` pairs from `first` on.
+__device__ inline void list_pairs(uint2* pairs, u32 gaussian, u64 first, u32 area) {
+    if (area <= SHORT_LIST)
+        for (u32 k = 0; k < area; k++) pairs[first + k] = make_uint2(gaussian, k);
+    for (u32 owners = __ballot_sync(ALL_LANES, area > SHORT_LIST); owners; owners &= owners - 1) {
+        int owner = __ffs(owners) - 1;
+        u32 their_area = __shfl_sync(ALL_LANES, area, owner);
+        uint2* theirs = pairs + __shfl_sync(ALL_LANES, first, owner);
+        for (u32 k = lane(); k < their_area; k += WARP)
+            theirs[k] = make_uint2(gaussian - lane() + owner, k);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(GROUP_WARPS * WARP)
+project(Control* control, Tensors gaussians, const float* filter_3d, int count,
+        Splat* __restrict__ splats, u32* __restrict__ seen_groups, uint2* __restrict__ pairs,
+        int capacity) {
+    __shared__ float4 staged[GROUP_WARPS][GROUP_REST / 4];
+    int group = warp_in_grid(), i = group * WARP + lane();
+    if (control->halted || group * WARP >= count) return;
+    const Frame& frame = control->frame;
+
+    Splat splat;
+    bool seen = i < count && outline(frame, geometry_of(frame, gaussians, filter_3d, i), splat);
+    u32 seen_lanes = __ballot_sync(ALL_LANES, seen);
+    if (lane() == 0) seen_groups[group] = seen_lanes;
+    if (!seen_lanes) return;
+
+    u32 area = seen ? (splat.tile_span & 0xffff) * (splat.tile_span >> 16) : 0;
+    u32 end = running_sum(area);
+    u64 start = lane() == WARP - 1 ? atomicAdd(&control->pairs, u64(end)) : 0;
+
+    float* rest = reinterpret_cast<float*>(staged[warp_in_block()]);
+    Vector dc = seen ? vector_at(gaussians.of[SH_DC] + 3 * i) : Vector{};
+    if (frame.sh_degree)
+        stage_rest(rest, gaussians.of[SH_REST], group * WARP, min(WARP, count - group * WARP));
+    if (seen) {
+        Vector mean = vector_at(gaussians.of[MEANS] + 3 * i);
+        store(splat.colour, colour_of(frame, mean, dc, rest + lane() * REST_WIDTH));
+        splats[i] = splat;
+    }
+
+    // Pairs that do not fit are only counted; `claim` then halts the batch.
+    u64 last = __shfl_sync(ALL_LANES, start, WARP - 1) + end;
+    list_pairs(pairs, i, last - area, last <= u64(capacity) ? area : 0);
+}

@@ -1,0 +1,75 @@
+"""A batch of frames on the card, which the kernels work through with no word from the host."""
+
+import struct
+from collections.abc import Sequence
+from math import nan, sqrt
+from typing import NamedTuple
+
+import torch
+
+from viewgap.kernels.device import Device
+from viewgap.scene.model import Camera
+from viewgap.spec.rendering import RenderConventions
+from viewgap.splats.backend import ADAM_BETAS, Step
+from viewgap.splats.cuda.constants import FIXED_ONE, FRAME_BYTES, WARP
+from viewgap.splats.cuda.stages import load_kernel
+
+# Frame and the start of Control, in common.cuh.
+_FRAME = struct.Struct("<Q33f5i")
+_CONTROL_WORDS = 3
+_FILTERS = ("classic", "mip", "antialiased")
+
+
+class Outcome(NamedTuple):
+    losses: list[float]
+    """Of the steps that were finished. The rest changed nothing, for want of room for pairs."""
+    pairs: int
+    """The room that the last step to begin asked for."""
+
+
+class Schedule:
+    def __init__(self, device: Device, frames: Sequence[bytes]) -> None:
+        self._begin_step = load_kernel(device, "begin_step")
+        packed = torch.frombuffer(bytearray().join(frames), dtype=torch.uint8)
+        self._frames = packed.to(device.torch_device)
+        words = _CONTROL_WORDS + FRAME_BYTES // 8
+        self._words = self._frames.new_zeros(words + 2 * len(frames), dtype=torch.int64)
+        self.control, self.losses = self._words[:words], self._words[words:]
+
+    def begin_step(self) -> None:
+        self._begin_step(1, WARP, self.control, self._frames)
+
+    def outcome(self) -> Outcome:
+        """Waits for the card."""
+        words = self._words.tolist()
+        begun, halted, pairs = words[:_CONTROL_WORDS]
+        losses = words[len(self.control) :][: 2 * (begun - halted)]
+        marked = zip(losses[::2], losses[1::2], strict=True)
+        return Outcome([nan if broken else total / FIXED_ONE for total, broken in marked], pairs)
+
+
+def view_frame(camera: Camera, conventions: RenderConventions, sh_degree: int) -> bytes:
+    return _pack(camera, conventions, sh_degree, photo=0, learning=[0.0] * 8)
+
+
+def step_frame(step: Step, number: int) -> bytes:
+    """The frame for Adam's step `number`. The photo must stay on the card until it has run."""
+    first, second = (1 - beta**number for beta in ADAM_BETAS)
+    learning = [step.ssim_weight, *(rate / first for rate in step.rates), 1 / sqrt(second)]
+    return _pack(step.camera, step.conventions, step.sh_degree, step.photo.data_ptr(), learning)
+
+
+def _pack(
+    camera: Camera, rules: RenderConventions, sh_degree: int, photo: int, learning: list[float]
+) -> bytes:
+    return _FRAME.pack(
+        photo,
+        *camera.rotation.ravel().tolist(),
+        *camera.translation.tolist(),
+        *camera.centre.tolist(),
+        *(camera.fx, camera.fy, camera.cx, camera.cy),
+        *(rules.near, rules.dilation, rules.alpha_cap, *rules.background),
+        *learning,
+        *(camera.width, camera.height, sh_degree),
+        *(_FILTERS.index(rules.filter_2d), rules.bounds == "square"),
+    )

@@ -1,0 +1,33 @@
+"""The kernels by stage, compiled when first asked for."""
+
+from pathlib import Path
+
+from viewgap.kernels.device import Device, Kernel
+from viewgap.kernels.source import Source
+from viewgap.spec.rendering import MAX_SH_DEGREE
+from viewgap.splats.cuda.constants import macros
+
+STAGES = {
+    "schedule": ("begin_step",),
+    "project": ("project",),
+    "bin": ("claim", "plan", "scatter"),
+    "sort": ("sort_chunks", "merge_runs"),
+    "blend": ("blend",),
+    "loss": ("loss_forward", "loss_backward"),
+    "blend_backward": ("blend_backward",),
+    "update": ("update", "coast", "write_gradients"),
+}
+_STAGE_OF = {kernel: stage for stage, kernels in STAGES.items() for kernel in kernels}
+_READ_HARMONICS = ("project", "update")
+
+
+def source_of(stage: str, sh_degree: int = MAX_SH_DEGREE) -> Source:
+    """A stage's source for models that store this SH degree."""
+    defined = macros()
+    if stage in _READ_HARMONICS:
+        defined["REST_TERMS"] = (sh_degree + 1) ** 2 - 1
+    return Source(Path(__file__).with_name(f"{stage}.cu"), tuple(defined.items()))
+
+
+def load_kernel(device: Device, name: str, sh_degree: int = MAX_SH_DEGREE) -> Kernel:
+    return device.kernel(source_of(_STAGE_OF[name], sh_degree), name)

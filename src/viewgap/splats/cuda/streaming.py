@@ -1,0 +1,26 @@
+"""Bringing photos to the card a few at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import torch
+
+from viewgap.splats.backend import Step
+
+STREAM_BYTES = 2**28
+
+
+def with_photos_on(device: torch.device, steps: Sequence[Step]) -> Iterator[list[Step]]:
+    """The steps in parts, each with about `STREAM_BYTES` at most of newly uploaded photos."""
+    part: list[Step] = []
+    uploaded = 0
+    for step in steps:
+        if step.photo.device != device:
+            step = replace(step, photo=step.photo.to(device))
+            uploaded += step.photo.nbytes
+        part.append(step)
+        if uploaded >= STREAM_BYTES:
+            yield part
+            part, uploaded = [], 0
+    if part:
+        yield part

@@ -1,0 +1,68 @@
+"""A stand-in for `viewgap.kernels.device.Device` that runs the same CUDA source on the CPU."""
+
+import ctypes
+import itertools
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import torch
+
+from viewgap.kernels.device import packed
+
+FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE"]
+
+
+@cache
+def _library(source):
+    kernels = re.findall(
+        r"__global__ void (?:__launch_bounds__.*\n)?(\w+)", source.path.read_text()
+    )
+    program = [f'#include "{path}"' for path in (Path(__file__).with_name("cuda.h"), source.path)]
+    program += [f"EXPORT({kernel})" for kernel in kernels]
+    with TemporaryDirectory() as folder:
+        library = Path(folder, "kernels.so")
+        command = ["g++", *FLAGS, *source.definitions, "-x", "c++", "-", "-o", library]
+        # Otherwise a kernel named like a function of the C library would call that function.
+        command.append("-Wl,-Bsymbolic")
+        subprocess.run(command, input="\n".join(program), text=True, check=True)
+        return ctypes.CDLL(str(library))
+
+
+class EmulatedDevice:
+    name = "emulator"
+    processors = 2
+    torch_device = torch.device("cpu")
+
+    def __init__(self, seed=0):
+        if not shutil.which("g++"):
+            pytest.skip("the CUDA emulator needs g++")
+        self._seeds = itertools.count(1 + 100_000 * seed)
+
+    def kernel(self, source, name):
+        def launch(blocks, threads, *arguments):
+            function = getattr(_library(source), f"launch_{name}")
+            function.restype = ctypes.c_bool
+            with packed(arguments, self.torch_device) as address:
+                finished = function(blocks, threads, ctypes.c_void_p(address), next(self._seeds))
+            assert finished, f"{name} deadlocked"
+
+        return launch
+
+    def repeat(self, launches, times):
+        for _ in range(times):
+            launches()
+
+    @contextmanager
+    def beside(self, launches):
+        early = next(self._seeds) % 2
+        if early:
+            launches()
+        yield
+        if not early:
+            launches()
