@@ -115,6 +115,7 @@ def run(
     scene = _scene(scene)
     folder = RunFolder(Path(output))
     require_outside(folder.path, scene)
+    folder.check()
     arms = split(scene, rule=rule, holdout=holdout)
 
     from viewgap.evaluation.scorer import Scoring

@@ -17,7 +17,7 @@ def pair(height, width, low=0):
 def test_rounding_is_that_of_a_png_saved_by_torchvision(tmp_path):
     halves = (torch.arange(-45, 555) / 510).reshape(10, 20, 3)
     save_image(halves.permute(2, 0, 1), tmp_path / "a.png")
-    assert np.array_equal(to_pixels(halves), np.asarray(Image.open(tmp_path / "a.png")))
+    assert np.array_equal(to_pixels(halves.numpy()), np.asarray(Image.open(tmp_path / "a.png")))
 
 
 def test_psnr_pools_the_channels():

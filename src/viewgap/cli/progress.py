@@ -21,11 +21,14 @@ def progress_on(console: Console) -> Iterator[Progress]:
     if not console.is_interactive:
         yield Lines(console)
         return
+    # On a narrow terminal it is the end of the note that gives way.
+    rest = Column(ratio=1, no_wrap=True)
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(bar_width=20),
-        bars.TextColumn("{task.fields[status]}", markup=False, table_column=Column(no_wrap=False)),
+        bars.BarColumn(bar_width=16),
+        bars.TextColumn("{task.fields[status]}", markup=False, table_column=rest),
         console=console,
+        expand=True,
         refresh_per_second=4,
     )
     try:

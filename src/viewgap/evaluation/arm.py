@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
+import numpy as np
+
 from viewgap.evaluation.pixels import psnr, to_pixels
 from viewgap.evaluation.scorer import Scorer, mean_scores
 from viewgap.methods.base import Model
@@ -116,9 +118,10 @@ def environment_of(backend: Backend) -> Environment:
 def _renders(
     model: Model, names: Sequence[str], cameras: Sequence[Camera], sh_degree: int | None
 ) -> Iterator[Pixels]:
-    for name, (colour, _) in zip(names, model.render(cameras, sh_degree), strict=True):
-        # One NaN or infinity makes the whole sum so.
-        if not colour.sum().isfinite():
+    for name, rendering in zip(names, model.render(cameras, sh_degree), strict=True):
+        # In NumPy, since torch's idle threads would spin on the cores that the rasteriser needs.
+        colour = rendering.colour.numpy(force=True)
+        if not np.isfinite(colour).all():
             raise ViewgapError(
                 f"The render of {name} holds NaN or infinite colours, so it has no score. "
                 "The model is broken: train or export it again."

@@ -18,7 +18,6 @@ from viewgap.scene.model import Pixels
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import LpipsNet, Profile
 from viewgap.spec.progress import Progress
-from viewgap.splats.memory import explain_memory_errors
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +45,14 @@ class Lpips:
     def __call__(self, render: Pixels, photo: Pixels) -> float:
         # By default cuDNN convolves in TF32, which keeps three digits.
         exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        with torch.inference_mode(), exact, explain_memory_errors():
-            return float(self._network(self._input(render), self._input(photo)))
+        try:
+            with torch.inference_mode(), exact:
+                return float(self._network(self._input(render), self._input(photo)))
+        except torch.OutOfMemoryError as error:
+            raise ViewgapError(
+                f"LPIPS ran out of memory on a {photo.shape[1]}x{photo.shape[0]} photo. Free "
+                "the card, or repeat the command with --metrics psnr,ssim. Saved models are kept."
+            ) from error
 
     def _input(self, pixels: Pixels) -> Tensor:
         black, white = self.record.input_range

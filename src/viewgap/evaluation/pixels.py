@@ -4,7 +4,7 @@ from math import log10
 
 import cv2
 import numpy as np
-from torch import Tensor, uint8
+from numpy.typing import NDArray
 
 from viewgap.scene.model import Floats, Pixels
 
@@ -15,9 +15,9 @@ SSIM_C1, SSIM_C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 STRIP = 64
 
 
-def to_pixels(colour: Tensor) -> Pixels:
+def to_pixels(colour: NDArray[np.float32]) -> Pixels:
     """Clamp to [0, 1] and round half up, as saving a PNG with torchvision does."""
-    return colour.mul(255).add_(0.5).clamp_(0, 255).to(uint8).cpu().numpy()
+    return (colour * 255 + 0.5).clip(0, 255).astype(np.uint8)
 
 
 def psnr(render: Pixels, photo: Pixels) -> float | None:

@@ -131,13 +131,16 @@ class RunFolder:
     def arm(self, arm: Arm) -> ResultFolder:
         return ResultFolder(self.path / arm)
 
-    @contextmanager
-    def claim(self) -> Iterator[None]:
-        """Hold the folder, which must be new, empty or a run's."""
+    def check(self) -> None:
+        """Raise unless the folder is new, empty or a run's."""
         if self.record.exists():
             RunRecord.load(self.record)
         else:
             require_unused(self.path, besides=self.demo_scene)
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        self.check()
         with locked(self.path):
             yield
 

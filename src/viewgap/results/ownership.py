@@ -32,7 +32,7 @@ def require_unused(folder: Path, besides: Path | None = None) -> None:
     for path in sorted(folder.iterdir()):
         if path != besides and not any(path.match(pattern) for pattern in LITTER):
             raise ViewgapError(
-                f"{folder} already holds other files, such as {path.name}. "
+                f"{folder.absolute()} already holds other files, such as {path.name}. "
                 "Choose a new or empty output folder."
             )
 

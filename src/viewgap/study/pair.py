@@ -41,6 +41,7 @@ def run_pair(
 ) -> Summary:
     """Check everything, then do whatever the folder still lacks."""
     method, backend = make_method(settings), choose_backend(backend_name)
+    log.info("Checking %d photos", len(scene.names))
     photos.check(scene.names)
     record = _describe(scene, photos, split, settings, method, backend)
     with folder.claim():
