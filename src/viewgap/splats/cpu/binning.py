@@ -6,7 +6,7 @@ from viewgap.splats.cpu import layout
 from viewgap.splats.cpu.jit import inline, kernel
 from viewgap.splats.cpu.layout import BOX_FIELDS, Pairs, Splats
 from viewgap.splats.cpu.simd.lanes import lowest_bit, to_bits
-from viewgap.splats.cpu.simd.memory import load
+from viewgap.splats.cpu.simd.memory import load, prefetch
 from viewgap.splats.cpu.simd.primitives import WIDTH, Memory
 from viewgap.splats.cpu.simd.team import claim
 
@@ -19,31 +19,37 @@ def groups_of(splats: Splats, chunk: int) -> range:
 
 @inline
 def count_pairs(splats: Splats, chunk: int) -> None:
-    counts = splats.counts
-    for tile in range(counts.shape[1]):
-        counts[chunk, tile] = 0
+    """Marks each box's corners and then sums, so a huge splat costs no more than a small one."""
+    counts, across = splats.counts[chunk], splats.counts.shape[2]
+    for i in range(counts.size):
+        counts.flat[i] = 0
     for group in groups_of(splats, chunk):
-        lanes = _reaching(splats.boxes, group)
+        lanes = reaching(splats.boxes, group)
         while lanes:
             left, right, top, bottom = _box(splats.boxes, group, lowest_bit(lanes))
             lanes &= lanes - 1
-            for row in range(top, bottom):
-                tile = row * splats.tiles_across + left
-                while tile < row * splats.tiles_across + right:
-                    counts[chunk, tile] += 1
-                    tile += 1
+            counts[np.uint64(top), np.uint64(left)] += 1
+            counts[np.uint64(top), np.uint64(right)] -= 1
+            counts[np.uint64(bottom), np.uint64(left)] -= 1
+            counts[np.uint64(bottom), np.uint64(right)] += 1
+    for row in range(len(counts) - 1):
+        along = 0
+        for column in range(across):
+            along += counts[row, column]
+            counts[row, column] = along + (counts[row - 1, column] if row else 0)
 
 
 @kernel
 def place(counts: Memory, first_tile: int, limit: int, starts: Memory) -> tuple[int, int]:
     """Lay out as many tiles as hold `limit` pairs. Returns the tile past them, and their pairs."""
-    chunks, tiles = counts.shape
+    chunks, tiles = len(counts), starts.shape[1]
     total = 0
     for tile in range(first_tile, tiles):
+        row, column = divmod(tile, counts.shape[2] - 1)
         end = total
         for chunk in range(chunks):
             starts[chunk, tile] = end
-            end += counts[chunk, tile]
+            end += counts[chunk, row, column]
         if end > limit and tile > first_tile:
             return tile, total
         starts[chunks, tile] = total = end
@@ -53,28 +59,39 @@ def place(counts: Memory, first_tile: int, limit: int, starts: Memory) -> tuple[
 @kernel
 def fill(queue: Memory, splats: Splats, pairs: Pairs, cursors: Memory) -> None:
     """`cursors` begins as a copy of `pairs.starts`."""
-    depths = splats.boxes.view(np.int32)
     for chunk in claim(queue, 0, len(splats.counts), 1):
+        for tile in range(pairs.first_tile, pairs.end_tile):
+            prefetch(pairs.keys, cursors[chunk, tile])
+            prefetch(pairs.owners, cursors[chunk, tile])
         for group in groups_of(splats, chunk):
-            lanes = _reaching(splats.boxes, group)
+            prefetch(splats.boxes, WIDTH * (BOX_FIELDS * (group + 8) + layout.RIGHT))
+            lanes = reaching(splats.boxes, group)
             while lanes:
-                lane = lowest_bit(lanes)
+                _list_splat(splats, pairs, group, lowest_bit(lanes), cursors[chunk])
                 lanes &= lanes - 1
-                left, right, top, bottom = _box(splats.boxes, group, lane)
-                # Positive floats sort as their bits do.
-                key = np.int64(depths[group, layout.DEPTH, lane]) << 32
-                for row in range(top, bottom):
-                    start = row * splats.tiles_across
-                    end = min(start + right, pairs.end_tile)
-                    for tile in range(max(start + left, pairs.first_tile), end):
-                        pair = cursors[chunk, tile]
-                        cursors[chunk, tile] = pair + 1
-                        pairs.owners[pair] = WIDTH * group + lane
-                        pairs.keys[pair] = key | pair
 
 
 @inline
-def _reaching(boxes: Memory, group: int) -> int:
+def _list_splat(splats: Splats, pairs: Pairs, group: int, lane: int, cursors: Memory) -> None:
+    left, right, top, bottom = _box(splats.boxes, group, lane)
+    # Positive floats sort as their bits do.
+    key = np.int64(np.float32(splats.boxes[group, layout.DEPTH, lane]).view(np.int32)) << 32
+    across = splats.counts.shape[2] - 1
+    # One loop over the box mispredicts less often than two.
+    tile, row_end = top * across + left, top * across + right
+    for _ in range((right - left) * (bottom - top)):
+        if pairs.first_tile <= tile < pairs.end_tile:
+            pair = np.uint32(cursors[np.uint64(tile)])
+            cursors[np.uint64(tile)] = pair + 1
+            pairs.owners[pair], pairs.keys[pair] = WIDTH * group + lane, key | pair
+            prefetch(pairs.keys, pair + 8)
+        wraps = tile + 1 == row_end
+        tile += 1 + wraps * (across - right + left)
+        row_end += wraps * across
+
+
+@inline
+def reaching(boxes: Memory, group: int) -> int:
     return int(to_bits(load(boxes, WIDTH * (BOX_FIELDS * group + layout.RIGHT)) > 0.0))
 
 

@@ -10,7 +10,7 @@ from viewgap.splats.cpu import layout
 from viewgap.splats.cpu.jit import inline, kernel
 from viewgap.splats.cpu.layout import BLOCK, LOG_MIN_ALPHA, Canvas, Pairs
 from viewgap.splats.cpu.simd.lanes import clamp, exp2, lowest_bit, minimum, spread, to_bits, where
-from viewgap.splats.cpu.simd.memory import load, load_one, stack_floats, stack_ints, store
+from viewgap.splats.cpu.simd.memory import load, load_one, prefetch, stack_floats, stack_ints, store
 from viewgap.splats.cpu.simd.primitives import WIDTH, Lanes, Memory
 from viewgap.splats.cpu.simd.team import claim
 from viewgap.splats.cpu.simd.vectors import Vector
@@ -28,6 +28,7 @@ from viewgap.splats.cpu.tiles import (
     falloff,
     lane_grid,
     load_colour,
+    owner_of,
     place_of,
     read_splat,
     store_colour,
@@ -74,15 +75,15 @@ def _blend_batch(
         open_blocks |= (to_bits(load(planes, CLEAR + WIDTH * block) > 0.0) != 0) << block
     if not open_blocks:
         return
-    chosen, count = stack_ints(), 0
+    gaussians, touched = stack_ints(), stack_ints()
     for pair in range(start, end):
-        gaussian = pairs.owners[np.uint32(pairs.keys[np.uint64(pair)])]
-        blocks = _touched_blocks(rows, gaussian, tile) & open_blocks
-        chosen[count], chosen[count + 1], chosen[count + 2] = pair, gaussian, blocks
-        count += 3 * (blocks != 0)
-    for i in range(0, count, 3):
-        pair, blocks = chosen[i], int(chosen[i + 2])
-        splat = read_splat(rows, chosen[i + 1], tile)
+        gaussians[pair - start] = owner_of(pairs, pair)
+        prefetch(rows, WIDTH * owner_of(pairs, min(pair + _BATCH, tile.end - 1)))
+    for i in range(end - start):
+        touched[i] = _touched_blocks(rows, gaussians[i], tile) & open_blocks
+    for pair in range(start, end):
+        blocks = int(touched[pair - start])
+        splat = read_splat(rows, gaussians[pair - start], tile)
         while blocks:
             block = lowest_bit(blocks)
             blocks &= blocks - 1

@@ -39,6 +39,7 @@ from viewgap.splats.cpu.tiles import (
     Tile,
     falloff,
     load_colour,
+    owner_of,
     place_of,
     read_splat,
     store_pixel_centres,
@@ -59,18 +60,26 @@ def blend_backward(
     pair_sums: Memory,
 ) -> None:
     """A pair that drew nothing gets no row, and -1 for its owner."""
-    planes, chosen = stack_floats(), stack_ints()
+    planes, touched = stack_floats(), stack_ints()
     store_pixel_centres(planes)
     height, width = canvas.clear.shape
     for index in claim(queue, pairs.first_tile, pairs.end_tile, 1):
         tile = tile_at(index, pairs, height, width)
         _start(planes, tile, canvas, gradient)
         for end in range(tile.end, tile.start, -_BATCH):
-            count = _choose(rows, pairs, max(end - _BATCH, tile.start), end, chosen)
-            for i in range(0, count, 4):
-                splat = read_splat(rows, chosen[i + 2], tile)
-                sums = _unblend(splat, chosen[i], chosen[i + 3], pairs, canvas, absolute, planes)
-                store(pair_sums, WIDTH * chosen[i + 1], sums)
+            start = max(end - _BATCH, tile.start)
+            for rank in range(start, end):
+                touched[rank - start] = to_bits(load(pairs.drawn, WIDTH * rank) > 0.0)
+                prefetch(rows, WIDTH * owner_of(pairs, rank))
+                prefetch(pair_sums, WIDTH * np.uint32(pairs.keys[np.uint64(rank)]))
+            for rank in range(end - 1, start - 1, -1):
+                pair, blocks = np.uint32(pairs.keys[np.uint64(rank)]), int(touched[rank - start])
+                if blocks:
+                    splat = read_splat(rows, pairs.owners[pair], tile)
+                    sums = _unblend(splat, rank, blocks, pairs, canvas, absolute, planes)
+                    store(pair_sums, WIDTH * pair, sums)
+                else:
+                    pairs.owners[pair] = -1
 
 
 @inline
@@ -87,21 +96,6 @@ def _start(planes: Memory, tile: Tile, canvas: Canvas, gradient: Memory) -> None
     for at in range(0, PLANE, WIDTH):
         behind = dot(load_colour(planes, at), canvas.background) * load(planes, CLEAR + at)
         store(planes, BEHIND + at, behind)
-
-
-@inline
-def _choose(rows: Memory, pairs: Pairs, start: int, end: int, chosen: Memory) -> int:
-    """List the rank, position, Gaussian and blocks of each pair that drew, last first."""
-    count = 0
-    for rank in range(end - 1, start - 1, -1):
-        pair = np.uint32(pairs.keys[np.uint64(rank)])
-        gaussian, blocks = pairs.owners[pair], to_bits(load(pairs.drawn, WIDTH * rank) > 0.0)
-        pairs.owners[pair] = gaussian if blocks else -1
-        prefetch(rows, WIDTH * gaussian)
-        chosen[count], chosen[count + 1] = rank, pair
-        chosen[count + 2], chosen[count + 3] = gaussian, blocks
-        count += 4 * (blocks != 0)
-    return count
 
 
 @inline

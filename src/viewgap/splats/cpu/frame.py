@@ -16,7 +16,7 @@ from viewgap.splats.cpu.project import project
 from viewgap.splats.cpu.simd.primitives import WIDTH, Memory
 from viewgap.splats.cpu.simd.team import Team
 from viewgap.splats.cpu.simd.vectors import Vector
-from viewgap.splats.cpu.update import Screen, collect, update
+from viewgap.splats.cpu.update import Screen, Sums, collect, update
 from viewgap.splats.cpu.workspace import Workspace
 
 MAX_PAIRS = 1 << 22
@@ -47,18 +47,15 @@ class Frame:
             Vector(*map(float, conventions.background)),
             float(conventions.alpha_cap),
         )
-        self._splats = self._project()
-        self._tiles = self._splats.counts.shape[1]
+        across, down = _divide_up(camera.width, TILE), _divide_up(camera.height, TILE)
+        self._splats, self._tiles = self._project(across, down), across * down
         self._band = self._draw_band(0)
         while self._band.end_tile < self._tiles:
             self._band = self._draw_band(self._band.end_tile)
 
     def compare(self, photo: Tensor, ssim_weight: float) -> tuple[float, Memory]:
         """The loss, and its gradient by the image."""
-        height, width, _ = shape = self.canvas.colour.shape
-        pixels = photo.contiguous().numpy()
-        if pixels.shape != shape or pixels.dtype != np.uint8:
-            raise ValueError(f"expected a {shape} uint8 photo, got {pixels.shape} {pixels.dtype}")
+        height, width, pixels = self._view.height, self._view.width, photo.numpy()
         length = WIDTH * _divide_up(3 * width, WIDTH)
         images = Comparison(
             self.canvas.colour.reshape(height, -1),
@@ -74,29 +71,28 @@ class Frame:
 
     def backward(self, gradient: Memory, screen: Screen, adam: Adam, learn: bool) -> None:
         splats, absolute = self._splats, screen.absolute.size > 0
-        sums = self._space.array("sums", *splats.rows.shape)
+        totals = self._space.array("totals", *splats.rows.shape)
         # Only the last band's pairs are still there, so several bands are drawn again.
         band = self._band if self._band.first_tile == 0 else self._draw_band(0)
         while True:
             rows = self._space.array("pair sums", len(band.keys), WIDTH)
             self._team.run(blend_backward, splats.rows, band, self.canvas, gradient, absolute, rows)
-            self._team.run(collect, splats, band, rows, sums)
+            sums = Sums(band, rows, totals)
             if band.end_tile == self._tiles:
                 break
+            self._team.run(collect, splats, sums)
             band = self._draw_band(band.end_tile)
         self._team.run(update, self._model, self._view, splats, sums, screen, adam, learn)
 
-    def _project(self) -> Splats:
+    def _project(self, across: int, down: int) -> Splats:
         groups = _divide_up(self._model.gaussians, WIDTH)
         chunk_groups = max(_divide_up(groups, _MAX_CHUNKS), _MIN_CHUNK_GROUPS)
-        across, down = _divide_up(self._view.width, TILE), _divide_up(self._view.height, TILE)
         chunks = _divide_up(groups, chunk_groups)
         splats = Splats(
             self._space.array("rows", WIDTH * groups, WIDTH),
             self._space.array("boxes", groups, BOX_FIELDS, WIDTH),
-            self._space.array("counts", chunks, across * down, dtype=np.int32),
+            self._space.array("counts", chunks, down + 1, across + 1, dtype=np.int32),
             chunk_groups,
-            across,
         )
         self._team.run(project, self._model, self._view, splats)
         return splats

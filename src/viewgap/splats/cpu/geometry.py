@@ -95,7 +95,8 @@ def shape_of(model: Model, first: int, position: Position, view: Projector) -> S
 def turn(rotation: Rotation, a: Vector, sense: float) -> Vector:
     """From a Gaussian's axes to the world's if `sense` is 1, and back if it is -1."""
     twice = cross(rotation.xyz, a) * spread(2.0)
-    return a + twice * (sense * rotation.w) + cross(rotation.xyz, twice)
+    along: Vector = twice * (sense * rotation.w)
+    return a + along + cross(rotation.xyz, twice)
 
 
 @inline

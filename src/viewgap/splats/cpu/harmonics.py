@@ -8,7 +8,7 @@ from math import sqrt as root
 from viewgap.splats.cpu.jit import inline
 from viewgap.splats.cpu.layout import Model, Projector
 from viewgap.splats.cpu.simd.lanes import maximum, spread, sqrt
-from viewgap.splats.cpu.simd.memory import load, load_within, store, transpose
+from viewgap.splats.cpu.simd.memory import load, load_within, prefetch, store, transpose
 from viewgap.splats.cpu.simd.primitives import WIDTH, Lanes, Memory
 from viewgap.splats.cpu.simd.vectors import Vector, dot, load_vectors
 from viewgap.splats.gaussians import SH_DC
@@ -68,7 +68,8 @@ def shade_backward(by_colour: Vector, direction: Vector, terms: int, work: Memor
         store(work, at + WIDTH, by_y)
         store(work, at + 2 * WIDTH, by_z)
     gradient = _basis_backward(direction, work)
-    return gradient - direction * dot(gradient, direction)
+    radial: Vector = direction * dot(gradient, direction)
+    return gradient - radial
 
 
 @inline
@@ -87,8 +88,9 @@ def _load_coefficients(sh_rest: Memory, width: int, first: int, terms: int, work
     for column in range(0, 3 * (terms - 1), WIDTH):
         square = _COEFFICIENTS + WIDTH * column
         for lane in range(WIDTH):
-            row = load_within(sh_rest, (first + lane) * width + column)
-            store(work, square + WIDTH * lane, row)
+            at = (first + lane) * width + column
+            store(work, square + WIDTH * lane, load_within(sh_rest, at))
+            prefetch(sh_rest, at + WIDTH * width)
         transpose(work, square)
 
 

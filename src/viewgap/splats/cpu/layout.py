@@ -77,9 +77,8 @@ class Splats(NamedTuple):
     boxes: Memory
     """(groups, BOX_FIELDS, 16)"""
     counts: Memory
-    """(chunks, tiles) pairs."""
+    """(chunks, tiles down + 1, tiles across + 1) pairs; the last row and column are spare."""
     chunk_groups: int
-    tiles_across: int
 
 
 class Pairs(NamedTuple):

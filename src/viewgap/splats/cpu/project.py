@@ -19,7 +19,7 @@ from viewgap.splats.cpu.simd.lanes import (
     to_bits,
     where,
 )
-from viewgap.splats.cpu.simd.memory import stack_floats, store, transpose
+from viewgap.splats.cpu.simd.memory import prefetch, stack_floats, store, transpose
 from viewgap.splats.cpu.simd.primitives import WIDTH, Lanes, Mask, Memory
 from viewgap.splats.cpu.simd.team import claim
 
@@ -52,6 +52,8 @@ def _project_group(model: Model, view: Projector, splats: Splats, group: int, wo
     if not to_bits(_store_box(splats.boxes, box, valid, x, y, ellipse, log_opacity, view)):
         return
 
+    for lane in range(WIDTH):
+        prefetch(splats.rows, WIDTH * (first + WIDTH + lane))
     colour = shade(model, first, direction_to(position.mean, view)[0], view.sh_terms, work)
     px, py, qy = whitening(ellipse)
     red, green, blue = maximum(colour.x, 0.0), maximum(colour.y, 0.0), maximum(colour.z, 0.0)

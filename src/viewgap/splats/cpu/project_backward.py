@@ -8,7 +8,6 @@ from viewgap.splats.cpu.geometry import (
     MIP_EPSILON,
     Ellipse,
     Position,
-    Rotation,
     Shape,
     locate,
     shape_of,
@@ -51,7 +50,7 @@ def project_backward(
     """Fills `gradient`, and returns the norm of that by the centre. `sums` is a vector a field."""
     position = locate(model.parameters.means, first, view)
     shape = shape_of(model, first, position, view)
-    screen = _screen_backward(sums, shape.ellipse, view.filter_2d)
+    screen = _screen_backward(sums, shape.ellipse, view)
     by_log_opacity = _field(sums, layout.H)
 
     by_mean = _position_backward(screen, position, shape, view)
@@ -77,22 +76,25 @@ def _field(sums: Memory, field: int) -> Lanes:
 
 
 @inline
-def _screen_backward(sums: Memory, ellipse: Ellipse, filter_2d: int) -> ScreenGradient:
+def _screen_backward(sums: Memory, ellipse: Ellipse, view: Projector) -> ScreenGradient:
     """Worked in whitened axes, where nothing is large even for a needle."""
     px, py, qy = whitening(ellipse)
     hp, hq = FALL * _field(sums, layout.HP), FALL * _field(sums, layout.HQ)
-    by_log_sharp, by_log_determinant = _compensation_backward(ellipse, filter_2d)
+    by_log_sharp, by_log_determinant = _compensation_backward(ellipse, view.filter_2d)
     h = _field(sums, layout.H)
     diagonal = 2 * FALL * h * by_log_determinant
     pp = FALL**2 * _field(sums, layout.HPP) + diagonal
     pq = FALL**2 * _field(sums, layout.HPQ)
     qq = FALL**2 * _field(sums, layout.HQQ) + diagonal
-    p, q = ellipse.u * px + ellipse.v * py, ellipse.v * qy
+    # p is u px + v py, without the terms that cancel.
+    normal = cross(ellipse.u, ellipse.v)
+    p = (cross(ellipse.v, normal) + ellipse.u * spread(view.dilation)) * (px / ellipse.yy)
+    q = ellipse.v * qy
     by_p, by_q = p * pp + q * pq, p * pq + q * qq
     by_u, by_v = by_p * px, by_p * py + by_q * qy
-    if filter_2d != CLASSIC:
+    if view.filter_2d != CLASSIC:
         by_sharp = where(by_log_sharp > 0.0, h * by_log_sharp / ellipse.sharp, 0.0)
-        by_normal = cross(ellipse.u, ellipse.v) * (2.0 * by_sharp)
+        by_normal = normal * (2.0 * by_sharp)
         by_u, by_v = by_u + cross(ellipse.v, by_normal), by_v + cross(by_normal, ellipse.u)
     return ScreenGradient(hp * px, hp * py + hq * qy, by_u, by_v)
 
@@ -123,7 +125,9 @@ def _position_backward(
     by_slope_y = view.fy * (screen.by_y - bend_y * dot(by_row_y, view.forward))
     nearer = dot(by_row_x, position.by_x) + dot(by_row_y, position.by_y)
     nearer += by_slope_x * position.slope_x + by_slope_y * position.slope_y
-    return (view.right * by_slope_x + view.down * by_slope_y - view.forward * nearer) * inverse
+    sideways = view.right * by_slope_x + view.down * by_slope_y
+    by_mean: Vector = (sideways - view.forward * nearer) * inverse
+    return by_mean
 
 
 @inline
@@ -131,8 +135,7 @@ def _rotation_backward(
     screen: ScreenGradient, position: Position, shape: Shape
 ) -> tuple[Lanes, Vector]:
     """From the torque about the Gaussian's own axes."""
-    rotation: Rotation = shape.rotation
-    scales = shape.size.scales
+    rotation, scales = shape.rotation, shape.size.scales
     torque = cross(times(screen.by_u, scales), turn(rotation, position.by_x, -1.0))
     torque = torque + cross(times(screen.by_v, scales), turn(rotation, position.by_y, -1.0))
     torque = torque * (2.0 * rotation.inverse_length)
@@ -162,4 +165,5 @@ def _colour_backward(
     by_direction = shade_backward(by_colour, direction, view.sh_terms, work)
     store_rows(gradient, STARTS[4], by_colour * spread(SH_DC))
     store_coefficients(work, model.rest_width, gradient, STARTS[5])
-    return by_direction * inverse_distance
+    by_mean: Vector = by_direction * inverse_distance
+    return by_mean

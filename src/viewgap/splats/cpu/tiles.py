@@ -5,6 +5,8 @@ Each plane holds one value for all 256 pixels, block by block.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from viewgap.spec.rendering import TILE
 from viewgap.splats.cpu import layout
 from viewgap.splats.cpu.jit import inline
@@ -67,6 +69,12 @@ def store_pixel_centres(planes: Memory) -> None:
 def place_of(x: int, y: int) -> int:
     """Where a tile's pixel is in a plane."""
     return WIDTH * (y // BLOCK * BLOCK + x // BLOCK) + y % BLOCK * BLOCK + x % BLOCK
+
+
+@inline
+def owner_of(pairs: Pairs, rank: int) -> int:
+    """The Gaussian at a place in the sorted order."""
+    return int(pairs.owners[np.uint32(pairs.keys[np.uint64(rank)])])
 
 
 @inline

@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from viewgap.splats.cpu import layout
 from viewgap.splats.cpu.adam import Adam, descend
-from viewgap.splats.cpu.binning import groups_of
+from viewgap.splats.cpu.binning import groups_of, reaching
 from viewgap.splats.cpu.jit import inline, kernel
 from viewgap.splats.cpu.layout import BOX_FIELDS, Model, Pairs, Projector, Splats
 from viewgap.splats.cpu.project_backward import FALL, STARTS, project_backward
-from viewgap.splats.cpu.simd.lanes import spread, to_bits
+from viewgap.splats.cpu.simd.lanes import spread
 from viewgap.splats.cpu.simd.memory import (
+    STACK_ELEMENTS,
     load,
     load_within,
+    prefetch,
     stack_floats,
     store,
     store_within,
@@ -30,19 +34,18 @@ class Screen(NamedTuple):
     views: Memory
 
 
+class Sums(NamedTuple):
+    pairs: Pairs
+    of_pairs: Memory
+    of_gaussians: Memory
+    """(N, 16) over the bands so far; only in the groups that reach a tile."""
+
+
 @kernel
-def collect(queue: Memory, splats: Splats, pairs: Pairs, pair_sums: Memory, sums: Memory) -> None:
-    """Adds a band's rows to those of their Gaussians."""
+def collect(queue: Memory, splats: Splats, sums: Sums) -> None:
+    """For every band but the last, which `update` collects while it has it in the cache."""
     for chunk in claim(queue, 0, len(splats.counts), 1):
-        if pairs.first_tile == 0:
-            for group in groups_of(splats, chunk):
-                for lane in range(WIDTH):
-                    store(sums, WIDTH * (WIDTH * group + lane), 0.0)
-        for tile in range(pairs.first_tile, pairs.end_tile):
-            for pair in range(pairs.starts[chunk, tile], pairs.starts[chunk + 1, tile]):
-                at = WIDTH * pairs.owners[pair]
-                if at >= 0:
-                    store(sums, at, load(sums, at) + load(pair_sums, WIDTH * pair))
+        _collect(splats, sums, chunk)
 
 
 @kernel
@@ -51,26 +54,46 @@ def update(
     model: Model,
     view: Projector,
     splats: Splats,
-    sums: Memory,
+    sums: Sums,
     screen: Screen,
     adam: Adam,
     learn: bool,
 ) -> None:
     """Unless it is to `learn`, it only writes the gradient, over `adam.first`."""
-    fields, work, gradient = stack_floats(), stack_floats(), stack_floats()
+    fields, work, gradient, zeros = stack_floats(), stack_floats(), stack_floats(), stack_floats()
+    for at in range(0, STACK_ELEMENTS, WIDTH):
+        store(zeros, at, 0.0)
     for chunk in claim(queue, 0, len(splats.counts), 1):
+        _collect(splats, sums, chunk)
         for group in groups_of(splats, chunk):
-            first = WIDTH * group
-            _add(
-                screen.views, first, load(splats.boxes, BOX_FIELDS * first + WIDTH * layout.IN_VIEW)
-            )
-            drew = _load_sums(sums, first, fields)
-            if to_bits(drew):
+            first, source = WIDTH * group, zeros
+            in_view = load(splats.boxes, BOX_FIELDS * first + WIDTH * layout.IN_VIEW)
+            _add(screen.views, first, in_view)
+            if reaching(splats.boxes, group):
+                drew, source = _load_sums(sums.of_gaussians, first, fields), gradient
                 norm = project_backward(model, view, first, fields, drew, work, gradient)
                 _add(screen.norm, first, norm)
                 if screen.absolute.size:
                     _add(screen.absolute, first, load(fields, WIDTH * layout.ABSOLUTE) * (FALL / 2))
-            _deliver(model, first, gradient, to_bits(drew) != 0, adam, learn)
+            _deliver(model, first, source, adam, learn)
+
+
+@inline
+def _collect(splats: Splats, sums: Sums, chunk: int) -> None:
+    pairs, totals = sums.pairs, sums.of_gaussians
+    if pairs.first_tile == 0:
+        for group in groups_of(splats, chunk):
+            if reaching(splats.boxes, group):
+                for lane in range(WIDTH):
+                    store(totals, WIDTH * (WIDTH * group + lane), 0.0)
+    for tile in range(pairs.first_tile, pairs.end_tile):
+        upcoming = pairs.starts[chunk, min(tile + 4, pairs.end_tile - 1)]
+        prefetch(pairs.owners, upcoming)
+        prefetch(sums.of_pairs, WIDTH * upcoming)
+        for pair in range(pairs.starts[chunk, tile], pairs.starts[chunk + 1, tile]):
+            at = WIDTH * pairs.owners[np.uint64(pair)]
+            if at >= 0:
+                store(totals, at, load(totals, at) + load(sums.of_pairs, WIDTH * pair))
 
 
 @inline
@@ -91,15 +114,12 @@ def _load_sums(sums: Memory, first: int, fields: Memory) -> Mask:
 
 
 @inline
-def _deliver(
-    model: Model, first: int, gradient: Memory, any: bool, adam: Adam, learn: bool
-) -> None:
+def _deliver(model: Model, first: int, gradient: Memory, adam: Adam, learn: bool) -> None:
     widths = (3, 3, 4, 1, 3, model.rest_width)
     for which in range(len(widths)):
-        start = first * widths[which]
-        for offset in range(0, WIDTH * widths[which], WIDTH):
-            values = load(gradient, STARTS[which] + offset) if any else spread(0.0)
-            if learn:
-                descend(model.parameters, adam, which, start + offset, values)
-            else:
-                store_within(adam.first[which], start + offset, values)
+        start, length = first * widths[which], WIDTH * widths[which]
+        if learn:
+            descend(model.parameters, adam, which, start, start + length, gradient, STARTS[which])
+        else:
+            for at in range(0, length, WIDTH):
+                store_within(adam.first[which], start + at, load(gradient, STARTS[which] + at))

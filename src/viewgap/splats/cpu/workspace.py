@@ -1,5 +1,6 @@
 """Buffers that last from one image to the next."""
 
+import threading
 from math import prod
 from typing import Any
 
@@ -9,7 +10,9 @@ from numpy.typing import DTypeLike, NDArray
 _CACHE_LINE = 64
 
 
-class Workspace:
+class Workspace(threading.local):
+    """Each calling thread has its own."""
+
     def __init__(self) -> None:
         self._buffers: dict[str, NDArray[np.uint8]] = {}
 

@@ -134,8 +134,9 @@ def exp2(x: Lanes) -> Lanes:
     """Within 3e-7 of 2^x, relatively, for |x| < 125. Anything at all outside that range."""
     rounded = x + _ROUNDER
     f = x - (rounded - _ROUNDER)
-    tail = 0.055507337 + f * (0.009671513 + f * 0.0013264727)
-    return _add_to_exponent(1.0 + f * (0.69314698 + f * (0.24022242 + f * tail)), rounded)
+    ff = f * f
+    tail = (0.24022242 + f * 0.055507337) + ff * (0.009671513 + f * 0.0013264727)
+    return _add_to_exponent((1.0 + f * 0.69314698) + ff * tail, rounded)
 
 
 @inline

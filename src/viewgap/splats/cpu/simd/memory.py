@@ -1,6 +1,7 @@
 """Moving vectors to and from memory. Positions count elements, as if an array were flat."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from llvmlite import ir
 from numba import types
@@ -116,11 +117,10 @@ def prefetch(builder: Ir, memory: Span, at: Ir) -> None:
     call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
 
 
-def _unzip(builder: Ir, vectors: Sequence[Ir], parity: int) -> list[Ir]:
-    """The even or the odd elements of the vectors laid end to end."""
-    picks = range(parity, 2 * WIDTH, 2)
-    pairs = zip(vectors[::2], [*vectors[1::2], FLOATS(None)], strict=False)
-    return [shuffle(builder, a, b, picks) for a, b in pairs]
+def _exchange(builder: Ir, a: Ir, b: Ir, run: int) -> tuple[Ir, Ir]:
+    """Swap the odd runs of lanes in `a` with the even ones in `b`."""
+    picks = [WIDTH + lane - run if lane & run else lane for lane in range(WIDTH)]
+    return shuffle(builder, a, b, picks), shuffle(builder, a, b, [pick + run for pick in picks])
 
 
 @primitive(NOTHING, AS_GIVEN, INDEX)
@@ -129,8 +129,9 @@ def transpose(builder: Ir, memory: Span, at: Ir) -> None:
     places = [builder.add(at, INT64(WIDTH * row)) for row in range(WIDTH)]
     pointers = [_vector_at(builder, memory, place) for place in places]
     rows = [_read(builder, pointer) for pointer in pointers]
-    for _ in range(4):
-        rows = _unzip(builder, rows, 0) + _unzip(builder, rows, 1)
+    for run in (8, 4, 2, 1):
+        for row in (row for row in range(WIDTH) if not row & run):
+            rows[row], rows[row + run] = _exchange(builder, rows[row], rows[row + run], run)
     for row, pointer in zip(rows, pointers, strict=True):
         builder.store(row, pointer, align=1)
 
@@ -138,10 +139,11 @@ def transpose(builder: Ir, memory: Span, at: Ir) -> None:
 @primitive(LANES, AS_GIVEN)
 def totals(builder: Ir, vectors: Sequence[Ir]) -> Ir:
     """Lane i is the sum over the lanes of the i-th vector in a tuple, or 0 past the last."""
-    for _ in range(4):
-        pairs = zip(_unzip(builder, vectors, 0), _unzip(builder, vectors, 1), strict=True)
-        vectors = [builder.fadd(even, odd) for even, odd in pairs]
-    return vectors[0]
+    for run in (8, 4, 2, 1):
+        pairs = zip_longest(vectors[::2], vectors[1::2], fillvalue=FLOATS(None))
+        vectors = [builder.fadd(*_exchange(builder, a, b, run)) for a, b in pairs]
+    bits_reversed = [int(f"{lane:04b}"[::-1], 2) for lane in range(WIDTH)]
+    return shuffle(builder, vectors[0], vectors[0], bits_reversed)
 
 
 def _pick(builder: Ir, vectors: Sequence[Ir], picks: Sequence[int]) -> Ir:

@@ -37,7 +37,7 @@ INDEX, NOTHING = types.int64, types.none
 AS_GIVEN = None
 
 
-@register_model(VectorType)  # type: ignore[untyped-decorator]
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: VectorType) -> None:
         vector = FLOATS if kind == LANES else ir.VectorType(ir.IntType(1), WIDTH)

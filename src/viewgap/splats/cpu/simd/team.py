@@ -22,7 +22,7 @@ class _Claims(types.SimpleIteratorType):  # type: ignore[misc]
     pass
 
 
-@register_model(_Claims)  # type: ignore[untyped-decorator]
+@register_model(_Claims)
 class _ClaimsModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Claims) -> None:
         super().__init__(manager, kind, ir.LiteralStructType([INT64.as_pointer(), *[INT64] * 3]))

@@ -16,13 +16,13 @@ class Vector(NamedTuple):
     y: Lanes
     z: Lanes
 
-    def __add__(self, other: Any) -> "Vector":  # type: ignore[override]
+    def __add__(self, other: Any) -> "Vector":
         return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
 
     def __sub__(self, other: Any) -> "Vector":
         return Vector(self.x - other.x, self.y - other.y, self.z - other.z)
 
-    def __mul__(self, other: Any) -> "Vector":  # type: ignore[override]
+    def __mul__(self, other: Any) -> "Vector":
         return Vector(self.x * other, self.y * other, self.z * other)
 
 
