@@ -64,7 +64,8 @@ def fill(queue: Memory, splats: Splats, pairs: Pairs, cursors: Memory) -> None:
             prefetch(pairs.keys, cursors[chunk, tile])
             prefetch(pairs.owners, cursors[chunk, tile])
         for group in groups_of(splats, chunk):
-            prefetch(splats.boxes, WIDTH * (BOX_FIELDS * (group + 8) + layout.RIGHT))
+            for field in range(BOX_FIELDS):
+                prefetch(splats.boxes, WIDTH * (BOX_FIELDS * (group + 4) + field))
             lanes = reaching(splats.boxes, group)
             while lanes:
                 _list_splat(splats, pairs, group, lowest_bit(lanes), cursors[chunk])

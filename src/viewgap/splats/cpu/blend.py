@@ -47,6 +47,8 @@ def blend(queue: Memory, rows: Memory, pairs: Pairs, spare: Memory, canvas: Canv
     height, width = canvas.clear.shape
     for index in claim(queue, pairs.first_tile, pairs.end_tile, 1):
         tile = tile_at(index, pairs, height, width)
+        for pair in range(tile.start, tile.end, WIDTH):
+            prefetch(pairs.owners, pair)
         sort_keys(pairs.keys, spare, tile.start, tile.end)
         _start(planes, tile)
         for start in range(tile.start, tile.end, _BATCH):
@@ -54,6 +56,7 @@ def blend(queue: Memory, rows: Memory, pairs: Pairs, spare: Memory, canvas: Canv
             if pairs.drawn.size:
                 for pair in range(start, end):
                     store(pairs.drawn, WIDTH * pair, 0.0)
+                    prefetch(pairs.drawn, WIDTH * (pair + _BATCH))
             _blend_batch(rows, pairs, start, end, tile, spread(canvas.alpha_cap), planes)
         _finish(planes, tile, canvas)
 

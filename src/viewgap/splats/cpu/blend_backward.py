@@ -65,11 +65,15 @@ def blend_backward(
     height, width = canvas.clear.shape
     for index in claim(queue, pairs.first_tile, pairs.end_tile, 1):
         tile = tile_at(index, pairs, height, width)
+        for pair in range(tile.start, tile.end, WIDTH):
+            prefetch(pairs.owners, pair)
         _start(planes, tile, canvas, gradient)
         for end in range(tile.end, tile.start, -_BATCH):
             start = max(end - _BATCH, tile.start)
             for rank in range(start, end):
                 touched[rank - start] = to_bits(load(pairs.drawn, WIDTH * rank) > 0.0)
+                prefetch(pairs.drawn, WIDTH * (rank - _BATCH))
+                prefetch(pairs.keys, rank - _BATCH)
                 prefetch(rows, WIDTH * owner_of(pairs, rank))
                 prefetch(pair_sums, WIDTH * np.uint32(pairs.keys[np.uint64(rank)]))
             for rank in range(end - 1, start - 1, -1):

@@ -6,7 +6,14 @@ from viewgap.splats.cpu.binning import count_pairs, groups_of
 from viewgap.splats.cpu.geometry import Ellipse, locate, shape_of, whitening
 from viewgap.splats.cpu.harmonics import direction_to, shade
 from viewgap.splats.cpu.jit import inline, kernel
-from viewgap.splats.cpu.layout import BOX_FIELDS, LOG_MIN_ALPHA, Model, Projector, Splats
+from viewgap.splats.cpu.layout import (
+    BOX_FIELDS,
+    LOG_MIN_ALPHA,
+    Model,
+    Parameters,
+    Projector,
+    Splats,
+)
 from viewgap.splats.cpu.simd.lanes import (
     LOG2_E,
     ceil,
@@ -32,8 +39,23 @@ def project(queue: Memory, model: Model, view: Projector, splats: Splats) -> Non
     work = stack_floats()
     for chunk in claim(queue, 0, len(splats.counts), 1):
         for group in groups_of(splats, chunk):
+            _prefetch_group(model.parameters, splats, group + 2)
             _project_group(model, view, splats, group, work)
         count_pairs(splats, chunk)
+
+
+@inline
+def _prefetch_group(parameters: Parameters, splats: Splats, group: int) -> None:
+    """There are more streams here than hardware prefetchers follow."""
+    for line in range(3):
+        prefetch(parameters.means, WIDTH * (3 * group + line))
+        prefetch(parameters.log_scales, WIDTH * (3 * group + line))
+        prefetch(parameters.sh_dc, WIDTH * (3 * group + line))
+    for line in range(4):
+        prefetch(parameters.quats, WIDTH * (4 * group + line))
+    prefetch(parameters.opacity_logits, WIDTH * group)
+    for field in range(BOX_FIELDS):
+        prefetch(splats.boxes, WIDTH * (BOX_FIELDS * group + field))
 
 
 @inline

@@ -24,6 +24,9 @@ from viewgap.splats.cpu.simd.memory import (
 from viewgap.splats.cpu.simd.primitives import WIDTH, Lanes, Mask, Memory
 from viewgap.splats.cpu.simd.team import claim
 
+_AHEAD = 2 * WIDTH
+"""In Gaussians. There are more streams here than hardware prefetchers follow."""
+
 
 class Screen(NamedTuple):
     """Views of `ScreenGradients`."""
@@ -67,8 +70,10 @@ def update(
         _collect(splats, sums, chunk)
         for group in groups_of(splats, chunk):
             first, source = WIDTH * group, zeros
-            in_view = load(splats.boxes, BOX_FIELDS * first + WIDTH * layout.IN_VIEW)
-            _add(screen.views, first, in_view)
+            box, upcoming = BOX_FIELDS * first, BOX_FIELDS * (first + _AHEAD)
+            prefetch(splats.boxes, upcoming + WIDTH * layout.IN_VIEW)
+            prefetch(splats.boxes, upcoming + WIDTH * layout.RIGHT)
+            _add(screen.views, first, load(splats.boxes, box + WIDTH * layout.IN_VIEW))
             if reaching(splats.boxes, group):
                 drew, source = _load_sums(sums.of_gaussians, first, fields), gradient
                 norm = project_backward(model, view, first, fields, drew, work, gradient)
@@ -89,15 +94,18 @@ def _collect(splats: Splats, sums: Sums, chunk: int) -> None:
     for tile in range(pairs.first_tile, pairs.end_tile):
         upcoming = pairs.starts[chunk, min(tile + 4, pairs.end_tile - 1)]
         prefetch(pairs.owners, upcoming)
-        prefetch(sums.of_pairs, WIDTH * upcoming)
+        for line in range(4):
+            prefetch(sums.of_pairs, WIDTH * (upcoming + line))
         for pair in range(pairs.starts[chunk, tile], pairs.starts[chunk + 1, tile]):
             at = WIDTH * pairs.owners[np.uint64(pair)]
+            prefetch(sums.of_pairs, WIDTH * (pair + 4))
             if at >= 0:
                 store(totals, at, load(totals, at) + load(sums.of_pairs, WIDTH * pair))
 
 
 @inline
 def _add(array: Memory, at: int, values: Lanes) -> None:
+    prefetch(array, at + _AHEAD)
     store_within(array, at, load_within(array, at) + values)
 
 

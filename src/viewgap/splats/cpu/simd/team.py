@@ -6,6 +6,7 @@ it cannot spin against torch's.
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,15 @@ class Team:
         self._pool = ThreadPoolExecutor(threads, "viewgap-cpu")
 
     def run(self, kernel: Callable[..., None], *arguments: Any) -> None:
-        """Call `kernel(queue, *arguments)` on every thread, this one included, and wait."""
-        queue = np.zeros(1, np.int64)
-        others = [self._pool.submit(kernel, queue, *arguments) for _ in range(self.threads - 1)]
+        """Call `kernel(queue, *arguments)` on up to `threads` threads, this one too, and wait."""
+        self._share(partial(kernel, np.zeros(1, np.int64), *arguments), self.threads)
+
+    def _share(self, work: Callable[[], None], threads: int) -> None:
+        # Each thread wakes two more, so a short kernel is over before many have been woken.
+        halves = (threads // 2, (threads - 1) // 2)
+        others = [self._pool.submit(self._share, work, half) for half in halves if half]
         try:
-            kernel(queue, *arguments)
+            work()
         finally:
-            for other in others:
-                if not other.cancel():
-                    other.result()
+            for other in [other for other in others if not other.cancel()]:
+                other.result()
