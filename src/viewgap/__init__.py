@@ -1,7 +1,10 @@
 """Measure how well a 3D reconstruction renders views far from its training photos."""
 
 from viewgap.analysis.gap import Gap
-from viewgap.api import demo, evaluate, load_scene, run, split
+from viewgap.api.evaluate import evaluate
+from viewgap.api.inputs import load_scene
+from viewgap.api.run import demo, run
+from viewgap.api.split import split
 from viewgap.protocol.holdout import Split
 from viewgap.results.records import Result
 from viewgap.scene.model import Scene

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.tiny import QUICK_FLAGS, write_scene
-from viewgap.cli.commands import app
+from viewgap.cli.app import app
 from viewgap.datasets import demo
 from viewgap.methods.gaussian.method import GaussianMethod
 

@@ -117,9 +117,9 @@ def expected(case, conventions):
 
     by_centre = -by_offset * torch.tensor([view.width, view.height]) / 2
     screen = ScreenGradients.zeros(exact, absolute=True)
-    screen.norm[splats.index] = by_centre.sum((0, 1)).norm(dim=1)
-    screen.absolute[splats.index] = by_centre.abs().sum((0, 1, 3))
-    screen.views[splats.index] = reference.in_view(splats, view).double()
+    screen.norm[splats.rows] = by_centre.sum((0, 1)).norm(dim=1)
+    screen.absolute[splats.rows] = by_centre.abs().sum((0, 1, 3))
+    screen.views[splats.rows] = reference.in_view(splats, view).double()
     return Expected(colour.detach(), alpha.detach(), loss.item(), Gaussians(*gradients), screen)
 
 

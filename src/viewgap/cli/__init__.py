@@ -3,7 +3,7 @@
 import sys
 from io import TextIOWrapper
 
-from viewgap.cli.commands import app
+from viewgap.cli.app import app
 
 
 def main() -> None:

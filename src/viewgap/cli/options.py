@@ -5,6 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from viewgap.spec.settings import METRICS
+
+ALL_METRICS = ",".join(METRICS)
+
 ScenePath = Annotated[
     Path,
     Argument(

@@ -69,4 +69,4 @@ def _call(function: Any, *arguments: Any) -> list[Any]:
         raise ViewgapError("NVRTC is missing. Install a CUDA build of torch") from error
     if status:
         raise ViewgapError(f"NVRTC failed with {status.name}")
-    return results
+    return list(results)

@@ -112,4 +112,4 @@ def _call(function: Any, *arguments: Any) -> list[Any]:
         raise torch.OutOfMemoryError(status.name)
     if status:
         raise ViewgapError(f"the NVIDIA driver answered {status.name} to {function.__name__}")
-    return results
+    return list(results)

@@ -67,7 +67,7 @@ class ResultFolder:
         preview = Image.fromarray(photo)
         preview.thumbnail((PREVIEW_SIZE, PREVIEW_SIZE))
         with atomic_write(self.photo(name)) as file:
-            preview.save(file, "JPEG", quality=92)
+            preview.save(file, "JPEG", quality=92, subsampling=0)
 
     def drop_checkpoints(self) -> None:
         if self.work.exists():

@@ -26,6 +26,10 @@ class ViewScores(Scores):
     """The smallest angle to a training camera, seen from the mean camera centre."""
     direction_angle_deg: float
     """The smallest angle between this view's direction and a training view's."""
+    path_distance: float | None = None
+    """How far it is along the camera path to a training view, in scene units."""
+    uncovered: float | None = None
+    """The share of pixels whose alpha is under one half. None for a model without alpha."""
 
 
 class PhotoRecord(PhotoSettings):
@@ -71,6 +75,18 @@ class LpipsRecord(Record):
     """Of the backbone's values, whichever file they came in."""
 
 
+class PointsRecord(Record):
+    """The scene's starting points, as they bear on this arm."""
+
+    policy: Literal["all", "train-only"] | None
+    """None where viewgap did not choose them."""
+    total: int
+    unsupported: int | None
+    """Those that fewer than two training views observe."""
+    reason: str | None = None
+    """Why `unsupported` is null."""
+
+
 class Result(Document):
     format: Literal["viewgap.result"] = "viewgap.result"
     version: Literal[1] = 1
@@ -87,6 +103,11 @@ class Result(Document):
     sh_degree: int | None
     conventions: RenderConventions | None
     photos: PhotoRecord
+    points: PointsRecord | None = None
+    origin: Literal["measured", "reported"] = "measured"
+    """Reported scores were imported from a trainer's own file."""
+    holdout_verified: bool = True
+    """False if nothing shows which views the model was trained on."""
     environment: Environment
     split: Split
 

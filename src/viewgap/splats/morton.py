@@ -21,4 +21,5 @@ def morton_order(positions: Tensor) -> Tensor:
     cells = ((positions - low) * ((2**_BITS - 1) / (high - low).clamp(min=1e-20))).long()
     for shift, mask in _SPREAD:
         cells = (cells | cells << shift) & mask
-    return (cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2).argsort(stable=True)
+    codes: Tensor = cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2
+    return codes.argsort(stable=True)

@@ -26,8 +26,8 @@ from viewgap.splats.rotations import rotation_matrices
 
 
 class Projection(NamedTuple):
-    index: Tensor
-    """(N,) each row's place among the given Gaussians."""
+    rows: Tensor
+    """(N,) the places among the given Gaussians."""
     centres: Tensor
     """(N, 2) in pixels."""
     covariances: Tensor

@@ -1,0 +1,1 @@
+"""The public functions, a module each. They import what is heavy only when they are called."""

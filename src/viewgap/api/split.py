@@ -1,0 +1,25 @@
+"""Choosing the held-out views."""
+
+from pathlib import Path
+
+from viewgap.api.inputs import as_scene
+from viewgap.protocol.holdout import Split
+from viewgap.protocol.split import make_split
+from viewgap.results.ownership import require_outside
+from viewgap.scene.model import Scene
+
+
+def split(
+    scene: Scene | str | Path,
+    *,
+    rule: str = "paper",
+    holdout: str | Path | None = None,
+    output: str | Path | None = None,
+) -> Split:
+    """Both arms of a scene. `holdout` is a file that lists the extrap arm's views, one a line."""
+    scene = as_scene(scene)
+    made = make_split(scene, rule, None if holdout is None else Path(holdout))
+    if output is not None:
+        require_outside(Path(output), scene)
+        made.save(output)
+    return made

@@ -1,0 +1,88 @@
+"""`viewgap run` and `viewgap demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import viewgap
+from viewgap.api.run import DEMO_FOLDER
+from viewgap.cli import options
+from viewgap.cli.console import show, working
+from viewgap.report.terminal import gap_table
+from viewgap.study.summary import Summary
+
+RESUMES = "Stopped. Run the same command again to resume."
+
+
+def demo(
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="Where the scene and results go.")
+    ] = Path(DEMO_FOLDER),
+    json: options.Json = False,
+) -> None:
+    """Do the whole job on a generated scene, offline.
+
+    \b
+    Example:
+      viewgap demo -o my-demo
+    """
+    with working(RESUMES) as progress:
+        summary = viewgap.demo(output=output, progress=progress)
+    _show_summary(summary, json)
+
+
+def run(
+    scene: options.ScenePath,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="Where the models and results go.")
+    ],
+    method: Annotated[str, Option(metavar="NAME", help="What to train.")] = "3dgs",
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Scale the method's schedule to this many steps.")
+    ] = None,
+    stop_at: Annotated[
+        int | None, Option(metavar="N", help="End at this step without scaling the schedule.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The seed of training.")] = 0,
+    rule: options.RuleName = "paper",
+    holdout: options.HoldoutFile = None,
+    images: options.Images = None,
+    max_size: options.MaxSize = None,
+    lens: options.Lens = "undistort",
+    backend: options.BackendName = "auto",
+    metrics: options.Metrics = options.ALL_METRICS,
+    lpips_weights: options.LpipsWeights = None,
+    json: options.Json = False,
+) -> None:
+    """Split a scene, train both arms, score them and write a report.
+
+    Run again, it keeps what is finished and resumes the rest.
+
+    \b
+    Example, at full size and then small enough for a laptop:
+      viewgap run scenes/garden -o runs/garden --images images_4
+      viewgap run scenes/garden -o runs/small --max-size 128 --steps 2000
+    """
+    with working(RESUMES) as progress:
+        summary = viewgap.run(
+            viewgap.load_scene(scene, images=images),
+            output=output,
+            method=method,
+            steps=steps,
+            stop_at=stop_at,
+            seed=seed,
+            rule=rule,
+            holdout=holdout,
+            max_size=max_size,
+            lens=lens,
+            backend=backend,
+            metrics=metrics,
+            lpips_weights=lpips_weights,
+            progress=progress,
+        )
+    _show_summary(summary, json)
+
+
+def _show_summary(summary: Summary, json: bool) -> None:
+    show(summary if json else gap_table(summary.gaps), f"Report: {summary.report}")

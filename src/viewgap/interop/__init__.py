@@ -1,0 +1,1 @@
+"""Other people's trainers: the layouts they read and the files they write."""
