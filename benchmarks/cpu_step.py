@@ -2,13 +2,13 @@
 
     python benchmarks/cpu_step.py SCENE MODEL.ply [--max-size PX] [--threads N]
 
-Each figure is the median, over several rounds, of the mean over the same spread of views.
+Each figure is a mean over a spread of views, in the fastest of several rounds. The slowest round
+shows how much other work on the machine got in the way.
 The dense renderer holds every Gaussian at every pixel, so it gets a thinned model and small
 photos, and the CPU back end is timed on those too.
 """
 
 import argparse
-import statistics
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -29,7 +29,7 @@ from viewgap.splats.cpu.simd.team import Team
 from viewgap.splats.gaussians import Gaussians
 from viewgap.splats.ply import read_ply
 
-VIEWS, ROUNDS = 24, 7
+VIEWS, ROUNDS = 24, 15
 DENSE_GAUSSIANS, DENSE_SIZE, DENSE_VIEWS, DENSE_ROUNDS = 2000, 64, 2, 3
 CONVENTIONS = RenderConventions(bounds="opacity")
 
@@ -58,16 +58,17 @@ def steps_of(scene: Scene, max_size: int | None, count: int, degree: int) -> lis
 def profile(job: Callable[[], object], team: TimedTeam, views: int, rounds: int) -> dict:
     """Milliseconds per view, in all and for each kernel. A first round warms up."""
     job()
-    samples = defaultdict(list)
+    samples = []
     for _ in range(rounds):
         team.seconds.clear()
         start = perf_counter()
         job()
         total = perf_counter() - start
         other = total - sum(team.seconds.values())
-        for name, seconds in {**team.seconds, "other": other, "total": total}.items():
-            samples[name].append(1000 * seconds / views)
-    return {name: statistics.median(values) for name, values in samples.items()}
+        samples.append({**team.seconds, "other": other, "total": total})
+    samples.sort(key=lambda sample: sample["total"])
+    times = {**samples[0], "slowest round": samples[-1]["total"]}
+    return {name: 1000 * seconds / views for name, seconds in times.items()}
 
 
 def time_backend(gaussians: Gaussians, steps: list[Step], threads: int) -> tuple[dict, dict]:
