@@ -17,8 +17,8 @@ OLDEST_ARCHITECTURE = 75
 
 Pointers = tuple[Tensor | None, ...]
 """A struct of pointers."""
-Argument = Tensor | int | Pointers | None
-"""A pointer, a 32-bit int, a struct or a null pointer."""
+Argument = Tensor | int | float | Pointers | None
+"""A pointer, a 32-bit int or float, a struct or a null pointer."""
 
 
 class Kernel(Protocol):
@@ -100,6 +100,8 @@ def packed(arguments: tuple[Argument, ...], device: torch.device) -> Iterator[in
 def _value(argument: Argument, device: torch.device) -> Any:
     if isinstance(argument, int):
         return ctypes.c_int(argument)
+    if isinstance(argument, float):
+        return ctypes.c_float(argument)
     tensors = argument if isinstance(argument, tuple) else (argument,)
     if any(t is not None and not (t.is_contiguous() and t.device == device) for t in tensors):
         raise ValueError(f"a kernel's tensors must be contiguous and on {device}")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from viewgap.spec.files import Record
 from viewgap.spec.rendering import BLACK, Colour
@@ -25,8 +25,11 @@ class MethodSettings(Record):
     """Everything besides the scene that determines a trained model."""
 
     name: str = "3dgs"
+    """A method's name, followed by "+" and a regulariser's for each that it is trained with."""
     steps: int | None = Field(default=None, ge=1)
     """The length that the schedule is scaled to. None is the method's own."""
     stop_at: int | None = Field(default=None, ge=1)
     """End here without scaling the schedule."""
     seed: int = Field(default=0, ge=0, lt=2**63)
+    overrides: dict[str, JsonValue] = Field(default_factory=dict)
+    """Changes to the method's own settings, made after the schedule is scaled."""
