@@ -8,10 +8,10 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from viewgap.scene.limits import MAX_PIXELS, MAX_SIDE, check_limit
-from viewgap.scene.model import Pixels
+from viewgap.scene.model import Mask, Pixels
 from viewgap.scene.reading import incomplete, reading
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.rendering import Colour
+from viewgap.spec.rendering import BLACK, Colour
 
 # Named, because some of Pillow's other decoders hand the file to an outside program.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM")
@@ -60,3 +60,12 @@ def rgb_pixels(path: Path, image: Image.Image, background: Colour) -> Pixels:
     alpha = rgba[..., 3:] / 255
     behind = 255 * np.array(background, np.float32)
     return np.asarray(np.rint(rgba[..., :3] * alpha + behind * (1 - alpha)), np.uint8)
+
+
+def mask_pixels(path: Path, image: Image.Image) -> Mask:
+    """Any pixel but a black or clear one counts, as in COLMAP and nerfstudio."""
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image) > 0
+    # JPEG rings round every edge, so there "not black" would take in a halo.
+    darkest = 128 if image.format == "JPEG" else 1
+    return np.asarray(rgb_pixels(path, image, BLACK).max(axis=2) >= darkest)

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Pixels = NDArray[np.uint8]
 """An RGB image, (height, width, 3)."""
+Mask = NDArray[np.bool_]
+"""(height, width), True where a pixel counts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,8 @@ class View:
     camera: Camera
     lens: Lens = Lens()
     photo: Path | None = None
+    mask: Path | None = None
+    """An image of the photo's shape that is black where the photo does not count."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from viewgap.scene.decode import open_photo, orientation, rgb_pixels
-from viewgap.scene.model import Camera, Pixels, Scene, View
+from viewgap.scene.decode import mask_pixels, open_photo, orientation, rgb_pixels
+from viewgap.scene.model import Camera, Mask, Pixels, Scene, View
 from viewgap.scene.names import listing
 from viewgap.scene.photo_files import index_photos
 from viewgap.scene.reading import reading
@@ -60,20 +60,34 @@ class Photos:
         return self._plan(name).final
 
     def load(self, name: str) -> Pixels:
-        plan = self._plan(name)
-        pixels = self._decode(plan)
-        if plan.undistorted is not None:
-            pixels = undistort(pixels, plan.stored, self._views[name].lens, plan.undistorted)
-        size = (plan.final.width, plan.final.height)
-        if size != (plan.stored.width, plan.stored.height):
-            pixels = np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
-        return pixels
+        return self._prepared(name, self._decode(self._plan(name)))
+
+    def mask(self, name: str) -> Mask | None:
+        """Which pixels of `load(name)` count, or None if the view has no mask."""
+        plan, path = self._plan(name), self._views[name].mask
+        if path is None:
+            return None
+        with open_photo(path) as image:
+            stored = mask_pixels(path, ImageOps.exif_transpose(image) if plan.turn else image)
+        height, width = stored.shape
+        if not _same_shape(plan.stored, width, height):
+            raise ViewgapError(
+                f"{path} is {width}x{height}, which is not the shape of its photo, "
+                f"{plan.stored.width}x{plan.stored.height}. Give a mask of that shape."
+            )
+        mask = self._prepared(name, _resized(stored * np.uint8(255), plan.stored)) >= 128
+        if not mask.any():
+            raise ViewgapError(
+                f"{path} hides the whole photo. A mask is white where pixels count; correct it."
+            )
+        return mask
 
     def check(self, names: Iterable[str]) -> None:
-        """Raise unless every named photo is there, decodes whole and fits its camera."""
+        """Raise unless every named photo is there, decodes whole and fits its camera and mask."""
 
         def check_one(name: str) -> None:
             self._decode(self._plan(name))
+            self.mask(name)
 
         names = list(names)
         self._paths(names)
@@ -81,9 +95,10 @@ class Photos:
             list(pool.map(check_one, names))
 
     def digest(self, names: Iterable[str]) -> str:
-        """SHA-256 over the bytes of these photos' files, in the order given."""
-        total = hashlib.sha256()
-        for path in self._paths(list(names)):
+        """SHA-256 over the bytes of these photos' files in the order given, then their masks'."""
+        total, names = hashlib.sha256(), list(names)
+        photos = self._paths(names)
+        for path in photos + [mask for name in names if (mask := self._views[name].mask)]:
             with reading(path), path.open("rb") as file:
                 total.update(hashlib.file_digest(file, "sha256").digest())
         return total.hexdigest()
@@ -151,6 +166,19 @@ class Photos:
             if upright.size != (plan.stored.width, plan.stored.height):
                 raise ViewgapError(f"{plan.path} changed size while in use. Start again.")
             return rgb_pixels(plan.path, upright, self.settings.background)
+
+    def _prepared(self, name: str, pixels: Pixels) -> Pixels:
+        plan = self._plan(name)
+        if plan.undistorted is not None:
+            pixels = undistort(pixels, plan.stored, self._views[name].lens, plan.undistorted)
+        return _resized(pixels, plan.final)
+
+
+def _resized(pixels: Pixels, camera: Camera) -> Pixels:
+    if pixels.shape[:2] == (camera.height, camera.width):
+        return pixels
+    size = (camera.width, camera.height)
+    return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
 def _same_shape(camera: Camera, width: int, height: int) -> bool:
