@@ -5,15 +5,24 @@ import socket
 
 import pytest
 
-from tests.fetch_lpips_weights import WEIGHTS
+from tests.fetch_lpips_weights import ALEX_WEIGHTS, WEIGHTS
+
+
+def _fetched(path):
+    if not path.exists():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("no LPIPS weights; run `python tests/fetch_lpips_weights.py`")
+    return path
 
 
 @pytest.fixture
 def weights():
-    if not WEIGHTS.exists():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("no LPIPS weights; run `python tests/fetch_lpips_weights.py`")
-    return WEIGHTS
+    return _fetched(WEIGHTS)
+
+
+@pytest.fixture
+def alex_weights():
+    return _fetched(ALEX_WEIGHTS)
 
 
 @pytest.fixture
@@ -26,5 +35,7 @@ def offline(monkeypatch, tmp_path):
     monkeypatch.delenv("VIEWGAP_LPIPS_WEIGHTS", raising=False)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        monkeypatch.setitem(URLS, "vgg", f"http://127.0.0.1:{closed.getsockname()[1]}/vgg16-00.pth")
+        server = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setitem(URLS, "vgg", f"{server}/vgg16-00.pth")
+        monkeypatch.setitem(URLS, "alex", f"{server}/alexnet-00.pth")
         yield tmp_path / "torch" / "hub" / "checkpoints" / "vgg16-00.pth"

@@ -1,3 +1,3 @@
-from tests.lpips_fixtures import offline, weights
+from tests.lpips_fixtures import alex_weights, offline, weights
 
-__all__ = ["offline", "weights"]
+__all__ = ["alex_weights", "offline", "weights"]

@@ -1,25 +1,39 @@
 """From renders to a scored `Result`: the one path that `eval` and a study's jobs both take."""
 
 import hashlib
+import logging
 import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
+from numpy.typing import NDArray
 
-from viewgap.evaluation.pixels import psnr, to_pixels
+from viewgap.evaluation.pixels import Levels, to_levels
 from viewgap.evaluation.scorer import Scorer, mean_scores
 from viewgap.methods.base import Model
-from viewgap.protocol.angles import held_out_angles
+from viewgap.protocol.angles import Angles, held_out_angles
 from viewgap.protocol.holdout import Arm, Holdout, Split
+from viewgap.protocol.points import PointsPolicy, supported
 from viewgap.results.folder import ResultFolder
-from viewgap.results.records import Environment, MethodRecord, PhotoRecord, Result, ViewScores
-from viewgap.scene.model import Camera, Pixels, Scene
+from viewgap.results.records import (
+    Environment,
+    MethodRecord,
+    PhotoRecord,
+    PointsRecord,
+    Result,
+    Scores,
+    ViewScores,
+)
+from viewgap.scene.model import Camera, Mask, Scene
 from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.metrics import Rounding
 from viewgap.spec.progress import Progress
 from viewgap.splats.backend import Backend
+
+log = logging.getLogger(__name__)
 
 PACKAGES = ("viewgap", "torch", "numpy", "numba", "pillow", "lpips")
 
@@ -32,6 +46,8 @@ class Target:
     photos: Photos
     split: Split
     arm: Arm
+    points_policy: PointsPolicy | None = None
+    """Which starting points the model was given. None where viewgap did not choose them."""
 
     @property
     def holdout(self) -> Holdout:
@@ -46,6 +62,7 @@ class Subject:
     method: MethodRecord
     environment: Environment
     sh_degree: int | None
+    holdout_verified: bool = True
 
 
 def score_arm(
@@ -62,27 +79,26 @@ def score_arm(
     by_degree = subject.sh_degree is not None and "psnr" in scorer.asked.metrics
     lower = range(subject.sh_degree or 0) if by_degree else ()
     streams = [
-        _renders(subject.model, names, cameras, degree) for degree in (*lower, subject.sh_degree)
+        _renders(subject.model, names, cameras, degree, scorer.asked.profile.rounding)
+        for degree in (*lower, subject.sh_degree)
     ]
 
-    views, checksum = [], hashlib.sha256()
+    views, checksum, masked_views = [], hashlib.sha256(), 0
     progress("Scoring", 0, len(names))
-    for i, (name, *coarser, render) in enumerate(zip(names, *streams, strict=True)):
-        photo = photos.load(name)
+    for i, (name, *coarser, (render, alpha)) in enumerate(zip(names, *streams, strict=True)):
+        photo, mask = photos.load(name), photos.mask(name)
         checksum.update(photo.tobytes())
-        scores = scorer(render, photo)
-        curve = (*(psnr(pixels, photo) for pixels in coarser), scores.psnr) if by_degree else ()
-        views.append(
-            ViewScores(
-                **scores.model_dump(exclude={"psnr_by_sh_degree"}),
-                psnr_by_sh_degree=curve,
-                name=name,
-                angle_deg=angles.position_deg[i],
-                direction_angle_deg=angles.direction_deg[i],
-            )
-        )
+        if mask is not None:
+            checksum.update(mask.tobytes())
+            masked_views += 1
+        scores = scorer(render, photo, mask)
+        if by_degree:
+            found = [scorer.measure("psnr", levels, photo, mask) for levels, _ in coarser]
+            curve = (*(None if isinstance(value, str) else value for value in found), scores.psnr)
+            scores = scores.model_copy(update={"psnr_by_sh_degree": curve})
+        views.append(view_scores(name, scores, angles, i, _uncovered(alpha, mask)))
         if folder is not None:
-            folder.save_view(name, render, photo)
+            folder.save_view(name, np.rint(render).astype(np.uint8), photo)
         progress("Scoring", i + 1, len(names))
 
     result = Result(
@@ -100,7 +116,10 @@ def score_arm(
             folder=photos.folder,
             sizes=tuple(sorted({(camera.width, camera.height) for camera in cameras})),
             sha256=checksum.hexdigest(),
+            masked_views=masked_views,
         ),
+        points=_points(target),
+        holdout_verified=subject.holdout_verified,
         environment=subject.environment,
         split=target.split,
     )
@@ -109,21 +128,69 @@ def score_arm(
     return result
 
 
+def view_scores(
+    name: str, scores: Scores, angles: Angles, rank: int, uncovered: float | None = None
+) -> ViewScores:
+    """The scores of the held-out view of this rank, with its distances from the training views."""
+    return ViewScores(
+        **scores.model_dump(),
+        name=name,
+        angle_deg=angles.position_deg[rank],
+        direction_angle_deg=angles.direction_deg[rank],
+        path_distance=angles.path_distance[rank] if hasattr(angles, "path_distance") else None,
+        uncovered=uncovered,
+    )
+
+
 def environment_of(backend: Backend) -> Environment:
-    packages = (*PACKAGES, "gsplat") if backend.name == "gsplat" else PACKAGES
-    versions = {"python": platform.python_version()} | {name: version(name) for name in packages}
-    return Environment(backend=backend.name, device=backend.device_name, versions=versions)
+    return Environment(
+        backend=backend.name,
+        device=backend.device_name,
+        versions=versions(*(["gsplat"] if backend.name == "gsplat" else [])),
+    )
+
+
+def versions(*more: str) -> dict[str, str]:
+    packages = {name: version(name) for name in (*PACKAGES, *more)}
+    return {"python": platform.python_version()} | packages
 
 
 def _renders(
-    model: Model, names: Sequence[str], cameras: Sequence[Camera], sh_degree: int | None
-) -> Iterator[Pixels]:
-    for name, rendering in zip(names, model.render(cameras, sh_degree), strict=True):
+    model: Model,
+    names: Sequence[str],
+    cameras: Sequence[Camera],
+    sh_degree: int | None,
+    rounding: Rounding,
+) -> Iterator[tuple[Levels, NDArray[np.float32] | None]]:
+    for name, (colours, alpha) in zip(names, model.render(cameras, sh_degree), strict=True):
         # In NumPy, since torch's idle threads would spin on the cores that the rasteriser needs.
-        colour = rendering.colour.numpy(force=True)
+        colour = colours.numpy(force=True)
         if not np.isfinite(colour).all():
             raise ViewgapError(
                 f"The render of {name} holds NaN or infinite colours, so it has no score. "
                 "The model is broken: train or export it again."
             )
-        yield to_pixels(colour)
+        yield to_levels(colour, rounding), None if alpha is None else alpha.numpy(force=True)
+
+
+def _uncovered(alpha: NDArray[np.float32] | None, mask: Mask | None) -> float | None:
+    if alpha is None:
+        return None
+    return float(((alpha if mask is None else alpha[mask]) < 0.5).mean())
+
+
+def _points(target: Target) -> PointsRecord | None:
+    try:
+        points = target.scene.points
+    except ViewgapError as error:
+        log.warning("Scores do not need the scene's points, so they go uncounted: %s", error)
+        return None
+    if points is None:
+        return None
+    kept = supported(points, target.holdout.train)
+    return PointsRecord(
+        policy=target.points_policy,
+        total=len(points.positions),
+        unsupported=None if kept is None else int((~kept).sum()),
+        reason="the scene does not say which views observe its points" if kept is None else None,
+    )

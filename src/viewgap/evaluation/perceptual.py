@@ -10,28 +10,31 @@ from pathlib import Path
 import lpips
 import torch
 from torch import Tensor
-from torchvision.models import VGG16_Weights
+from torchvision.models import AlexNet_Weights, VGG16_Weights
 
 from viewgap.evaluation.download import download
+from viewgap.evaluation.pixels import Levels
 from viewgap.results.records import LpipsRecord
-from viewgap.scene.model import Pixels
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import LpipsNet, Profile
 from viewgap.spec.progress import Progress
 
 log = logging.getLogger(__name__)
 
-URLS: dict[LpipsNet, str] = {"vgg": VGG16_Weights.IMAGENET1K_V1.url}
-NORMS: dict[LpipsNet, float] = {"vgg": 74.5993}
+URLS: dict[LpipsNet, str] = {
+    "vgg": VGG16_Weights.IMAGENET1K_V1.url,
+    "alex": AlexNet_Weights.IMAGENET1K_V1.url,
+}
+NORMS: dict[LpipsNet, float] = {"vgg": 74.5993, "alex": 55.1623}
 """The Euclidean norm of the backbone that LPIPS was calibrated on."""
+MIN_SIZES: dict[LpipsNet, int] = {"vgg": 16, "alex": 31}
+"""The shortest side that leaves a pixel for the backbone's last layer."""
 
 
 class Lpips:
-    MIN_SIZE = 16
-    """The backbone halves an image four times."""
-
     def __init__(self, profile: Profile, weights: Path, device: torch.device) -> None:
         self._network, self._device = _network(profile.lpips_net, weights), device
+        self.min_size = MIN_SIZES[profile.lpips_net]
         checksum = hashlib.sha256()
         for values in self._network.net.parameters():
             checksum.update(values.detach().numpy().tobytes())
@@ -42,7 +45,7 @@ class Lpips:
         )
         self._network.to(device)
 
-    def __call__(self, render: Pixels, photo: Pixels) -> float:
+    def __call__(self, render: Levels, photo: Levels) -> float:
         # By default cuDNN convolves in TF32, which keeps three digits.
         exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
         try:
@@ -54,7 +57,7 @@ class Lpips:
                 "the card, or repeat the command with --metrics psnr,ssim. Saved models are kept."
             ) from error
 
-    def _input(self, pixels: Pixels) -> Tensor:
+    def _input(self, pixels: Levels) -> Tensor:
         black, white = self.record.input_range
         image = torch.tensor(pixels, device=self._device)[None].permute(0, 3, 1, 2)
         return image / 255 * (white - black) + black

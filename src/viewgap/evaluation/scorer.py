@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from viewgap.evaluation.pixels import psnr, ssim
+from viewgap.evaluation.pixels import Levels, psnr, ssim
 from viewgap.results.records import LpipsRecord, Result, Scores, ViewScores
-from viewgap.scene.model import Pixels
+from viewgap.scene.model import Mask, Pixels
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import OFFICIAL_3DGS, Profile
 from viewgap.spec.progress import Progress
@@ -50,23 +50,30 @@ class Scorer:
         ours = (self.asked.profile.name, self.asked.metrics, self.lpips)
         return (result.profile, result.metrics, result.lpips) == ours
 
-    def __call__(self, render: Pixels, photo: Pixels) -> Scores:
-        found = {metric: self._measure(metric, render, photo) for metric in METRICS}
-        return _scores(found)
+    def __call__(self, render: Levels, photo: Pixels, mask: Mask | None = None) -> Scores:
+        found = {metric: self.measure(metric, render, photo, mask) for metric in METRICS}
+        return scores_of(found)
 
-    def _measure(self, metric: Metric, render: Pixels, photo: Pixels) -> float | str:
+    def measure(
+        self, metric: Metric, render: Levels, photo: Pixels, mask: Mask | None
+    ) -> float | str:
         """A score, or the reason why there is none."""
+        profile = self.asked.profile
         if metric not in self.asked.metrics:
             return NOT_ASKED
+        if mask is not None:
+            render, photo = render * mask[..., None], photo * mask[..., None]
+        counted = None if profile.counts_masked else mask
         if metric == "psnr":
-            value = psnr(render, photo)
+            value = psnr(render, photo, counted)
             return "the render equals the photo, so PSNR is infinite" if value is None else value
         if metric == "ssim":
-            return ssim(render, photo)
+            value = ssim(render, photo, profile.ssim_border, counted)
+            return "no SSIM window lies inside the photo" if value is None else value
         if isinstance(self._lpips, str):
             return self._lpips
-        if min(photo.shape[:2]) < self._lpips.MIN_SIZE:
-            return f"LPIPS needs photos of at least {self._lpips.MIN_SIZE} pixels a side"
+        if min(photo.shape[:2]) < self._lpips.min_size:
+            return f"LPIPS needs photos of at least {self._lpips.min_size} pixels a side"
         return self._lpips(render, photo)
 
 
@@ -82,10 +89,11 @@ def mean_scores(views: Sequence[ViewScores]) -> Scores:
             found[metric] = where + lacking[0].reasons[metric]
     by_degree = zip(*(view.psnr_by_sh_degree for view in views), strict=True)
     means = tuple(None if None in values else fmean(values) for values in by_degree)
-    return _scores(found).model_copy(update={"psnr_by_sh_degree": means})
+    return scores_of(found).model_copy(update={"psnr_by_sh_degree": means})
 
 
-def _scores(found: dict[Metric, float | str]) -> Scores:
+def scores_of(found: dict[Metric, float | str]) -> Scores:
+    """From each metric's value, or the reason why it has none."""
     reasons = {metric: value for metric, value in found.items() if isinstance(value, str)}
     return Scores.model_validate({**found, **dict.fromkeys(reasons), "reasons": reasons})
 

@@ -52,7 +52,7 @@ class ResultFolder:
         return Result.load(self.result)
 
     def finished(self) -> Result | None:
-        """The result, if it is there together with all its pictures."""
+        """The result, if it is there together with all its pictures. Reported ones have none."""
         if not self.result.exists():
             return None
         result = self.load()
@@ -103,6 +103,8 @@ class ResultFolder:
             unfinished.unlink()
 
     def _pictures(self, result: Result) -> list[Path]:
+        if result.origin == "reported":
+            return []
         return [find(view.name) for view in result.views for find in (self.render, self.photo)]
 
 

@@ -40,7 +40,9 @@ class PhotoRecord(PhotoSettings):
     sizes: tuple[tuple[int, int], ...]
     """Each distinct (width, height) that was scored."""
     sha256: str
-    """Of the held-out pixels, in view order."""
+    """Of the held-out pixels and their masks, in view order."""
+    masked_views: int = 0
+    """How many of the held-out views were scored under a mask."""
 
 
 class Training(Record):
@@ -49,8 +51,33 @@ class Training(Record):
     steps: int
     seconds: float
     """In the training loop, without loading photos or writing checkpoints."""
-    start: Literal["points", "random"]
+    start: Literal["points", "random"] | None = None
+    """None for a method that has no start."""
     gaussians: int | None = None
+
+
+class Placement(Record):
+    """How the scene's cameras were fitted to a saved model."""
+
+    frame: tuple[tuple[float, ...], ...] | None
+    """The 4x4 similarity from the scene's frame to the model's. None if they are the same."""
+    principal_point: Literal["stored", "centre"]
+    filter_3d: bool
+    correlation: float | None
+    """Between renders of a few training views and their photos. None if it was not checked."""
+
+
+class Source(Record):
+    """What `eval` was given, and what it made of that."""
+
+    path: str
+    trainer: str | None
+    audit: str
+    """What the files show of the views that the model was trained on."""
+    placement: Placement | None = None
+    """For a model."""
+    files: dict[str, str] | None = None
+    """For renders and reported scores: the file that each view's name was recovered for."""
 
 
 class MethodRecord(Record):
@@ -60,6 +87,8 @@ class MethodRecord(Record):
     training: Training | None = None
     """None for a model that viewgap did not train."""
     model_sha256: str | None = None
+    source: Source | None = None
+    """None unless `eval` made the result."""
 
 
 class Environment(Record):
@@ -102,12 +131,13 @@ class Result(Document):
     """The network behind the LPIPS scores, if there was one."""
     sh_degree: int | None
     conventions: RenderConventions | None
-    photos: PhotoRecord
+    photos: PhotoRecord | None
+    """None for reported scores: nothing shows which pixels they were made from."""
     points: PointsRecord | None = None
     origin: Literal["measured", "reported"] = "measured"
     """Reported scores were imported from a trainer's own file."""
     holdout_verified: bool = True
-    """False if nothing shows which views the model was trained on."""
+    """False unless the files show that the model was trained on this arm's training views."""
     environment: Environment
     split: Split
 
