@@ -1,0 +1,96 @@
+"""A COLMAP folder that every trainer reads alike: flat names, pinhole cameras, 8-bit RGB photos."""
+
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image
+
+from viewgap.scene.colmap import write_model
+from viewgap.scene.decode import open_photo, orientation
+from viewgap.scene.model import Pixels, Points, View
+from viewgap.scene.photos import Photos
+from viewgap.scene.undistort import is_distorted
+
+PhotoSource = Callable[[str], Pixels | Path]
+"""From a view's name to its pixels, or to a file that holds exactly those and can be linked."""
+
+_JPEG = (".jpg", ".jpeg")
+_SUFFIXES = {"JPEG": _JPEG, "MPO": _JPEG, "PNG": (".png",)}
+
+
+def write_folder(
+    folder: Path,
+    views: Sequence[tuple[str, View]],
+    photos_of: PhotoSource,
+    points: Points | None,
+    written: Callable[[], None] = lambda: None,
+) -> list[str]:
+    """Write `images` and `sparse/0` from pairs of stem and view. Gives the photos' file names."""
+    images = folder / "images"
+    images.mkdir(parents=True, exist_ok=True)
+
+    def place(stem: str, view: View) -> str:
+        photo = photos_of(view.name)
+        if isinstance(photo, Path):
+            _link(photo.resolve(), images / (stem + photo.suffix))
+            return stem + photo.suffix
+        # Never through a link that is already there, which would overwrite the scene's photo.
+        with (images / f"{stem}.png").open("xb") as file:
+            Image.fromarray(photo).save(file, "PNG", compress_level=1)
+        return f"{stem}.png"
+
+    files = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for file in pool.map(lambda pair: place(*pair), views):
+            files.append(file)
+            written()
+    placed = [(file, view) for file, (_, view) in zip(files, views, strict=True)]
+    write_model(
+        folder / "sparse" / "0",
+        [View(file, view.camera) for file, view in placed],
+        _renamed(points, {view.name: file for file, view in placed}),
+    )
+    return files
+
+
+def photo_or_file(photos: Photos, view: View) -> Pixels | Path:
+    """The stored file if any decoder gets the prepared pixels from it, or else those pixels."""
+    camera = photos.camera(view.name)
+    resampled = photos.settings.lens != "ignore" and is_distorted(view.lens)
+    if view.photo is not None and not resampled:
+        with open_photo(view.photo) as image:
+            if image.size == (camera.width, camera.height) and _is_plain(view.photo, image):
+                return view.photo
+    return photos.load(view.name)
+
+
+def _is_plain(path: Path, image: Image.Image) -> bool:
+    """Decoders differ on alpha, grey, 16 bits and EXIF rotation."""
+    return (
+        path.suffix.lower() in _SUFFIXES.get(image.format or "", ())
+        and image.mode == "RGB"
+        and not any(";16" in str(tile.args) for tile in image.tile)
+        and not image.has_transparency_data
+        and orientation(image) == 1
+    )
+
+
+def _link(source: Path, target: Path) -> None:
+    """A hard link comes first, since it also works inside a container or after a move."""
+    for link in (target.hardlink_to, target.symlink_to):
+        with suppress(OSError):
+            return link(source)
+    with source.open("rb") as old, target.open("xb") as new:
+        shutil.copyfileobj(old, new)
+
+
+def _renamed(points: Points | None, files: Mapping[str, str]) -> Points | None:
+    if points is None or points.tracks is None:
+        return points
+    names = tuple(files.get(name, "") for name in points.tracks.names)
+    return replace(points, tracks=replace(points.tracks, names=names))

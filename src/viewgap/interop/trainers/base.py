@@ -1,0 +1,104 @@
+"""What viewgap knows of a trainer: how to start it, and how to read what it leaves."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from pydantic import JsonValue
+
+from viewgap.interop.evidence import Evidence
+from viewgap.interop.layouts import Layout
+from viewgap.protocol.holdout import Arm
+from viewgap.scene.model import Floats, Scene
+from viewgap.spec.rendering import RenderConventions
+
+Command = list[str | Path | int]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One exported arm, to be trained."""
+
+    scene: str
+    arm: Arm
+    layout: Layout
+    data: Path
+    output: Path
+    period: int
+    """Under the renamed layout, every this many views is held out. Otherwise above their count."""
+    long_side: int
+    transparent: bool
+    """Whether the scene's photos had alpha, and so were put on black."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    commands: list[Command]
+    to_score: tuple[str, Path]
+    """The flag and path that give `viewgap eval` what the commands made."""
+
+
+def own_frame(scene: Scene) -> list[Floats]:
+    """The frames of a model that stays where its data is."""
+    if np.allclose(scene.world_to_colmap, np.eye(4)):
+        return [np.eye(4)]
+    return [np.eye(4), scene.world_to_colmap]  # Trained on the COLMAP model behind the scene.
+
+
+@dataclass(frozen=True, eq=False)
+class TrainerRun:
+    trainer: str
+    folder: Path
+    model: Path | None
+    """The model file that was named, or else the newest."""
+    conventions: RenderConventions
+    centred: bool
+    """Whether the trainer ignored the principal point."""
+    settings: dict[str, JsonValue]
+    """Without the paths, so that two arms trained alike have the same."""
+    evidence: Callable[[], Evidence]
+    """Raises `NoEvidenceError` if the files do not show what was trained on."""
+    began: Path | None = None
+    """A file that the trainer writes as it starts."""
+    frames: Callable[[Scene], list[Floats]] = field(default=own_frame)
+    """The 4x4 similarities that may take a scene's frame to the model's, likeliest first."""
+
+
+@dataclass(frozen=True)
+class Trainer:
+    name: str
+    layouts: tuple[Layout, ...]
+    """Those that it honours, the default first."""
+    recipe: Callable[[Job], Recipe]
+    read: Callable[[Path, Path], TrainerRun | None]
+    """Given a folder, and the path in it that was asked for: the run, if this trainer's."""
+    run_from: str
+    """Where its commands are typed, as a phrase."""
+    any_period: bool = False
+    """Whether a flag sets the n of its every-nth rule."""
+    centred: bool = False
+    spare_view: bool = False
+    """Whether it holds out its first view whatever it is told."""
+    prepare: Callable[[Job], None] = lambda job: None
+    """Adds its own files to a finished data folder."""
+
+
+_MODEL_SUFFIXES = (".ply", ".pt", ".splat", ".spz", ".sog")
+
+
+def chosen_model(asked: Path, models: Iterable[Path]) -> Path | None:
+    """The model that `asked` is; else the one of the last step inside it, or in the whole run."""
+    if asked.name == "meta.json" or (asked / "meta.json").is_file():
+        return asked
+    if asked.is_file() and asked.suffix.lower() in _MODEL_SUFFIXES:
+        return asked
+    models = list(models)
+    inside = [model for model in models if model.is_relative_to(asked)]
+    return max(inside or models, key=_step, default=None)
+
+
+def _step(model: Path) -> int:
+    numbers = re.findall(r"\d+", model.name) or re.findall(r"\d+", model.parent.name)
+    return int(numbers[0]) if numbers else 0

@@ -1,0 +1,49 @@
+"""Brush (ArthurBrussee/brush). All that it leaves is a PLY with a few comments."""
+
+from pathlib import Path
+
+from viewgap.interop.evidence import Evidence, NoEvidenceError
+from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, TrainerRun, chosen_model
+from viewgap.spec.rendering import RenderConventions
+
+
+def _recipe(job: Job) -> Recipe:
+    # It shrinks photos to 1920 pixels unless told otherwise.
+    train: Command = ["brush_app", job.data, "--export-path", job.output]
+    train += ["--max-resolution", job.long_side]
+    if job.layout == "renamed":
+        train += ["--eval-split-every", job.period]
+    return Recipe([train], ("--model", job.output))
+
+
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    model = chosen_model(asked, folder.glob("export_*.ply"))
+    if model is None or model.parent != folder or not model.is_file():
+        return None
+    with model.open("rb") as file:
+        header = file.read(4096).partition(b"end_header")[0].lower()
+    if b"exported from brush" not in header and b"splatrendermode" not in header:
+        return None
+    mip = b"splatrendermode: mip" in header
+    return TrainerRun(
+        trainer=TRAINER.name,
+        folder=folder,
+        model=model,
+        conventions=RenderConventions(
+            near=0.01,
+            dilation=0.1 if mip else 0.3,
+            filter_2d="antialiased" if mip else "classic",
+            alpha_cap=0.999,
+            bounds="opacity",
+        ),
+        centred=False,
+        settings={},
+        evidence=_evidence,
+    )
+
+
+def _evidence() -> Evidence:
+    raise NoEvidenceError("Brush records neither its views nor its data folder.")
+
+
+TRAINER = Trainer("brush", ("filtered", "renamed"), _recipe, _read, "any folder", any_period=True)

@@ -1,0 +1,22 @@
+"""The official 3DGS code (graphdeco-inria/gaussian-splatting), and any fork not known by name."""
+
+from pathlib import Path
+
+from viewgap.interop.trainers import inria
+from viewgap.interop.trainers.base import Job, Recipe, Trainer, TrainerRun
+
+
+def _recipe(job: Job) -> Recipe:
+    return inria.recipe(job, *inria.own_port(job))
+
+
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    args = inria.arguments(folder)
+    # Shared models often come with cameras.json alone. Far above the model it may be anyone's.
+    near = folder in (asked, asked.parent) or asked.is_relative_to(folder / "point_cloud")
+    if args is None and not (near and (folder / "cameras.json").is_file()):
+        return None
+    return inria.run(TRAINER.name, folder, asked, args or {})
+
+
+TRAINER = Trainer("3dgs", ("filtered", "renamed"), _recipe, _read, inria.RUN_FROM, centred=True)

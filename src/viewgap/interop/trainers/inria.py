@@ -1,0 +1,85 @@
+"""What the official 3DGS code and its forks share: their flags, cfg_args and cameras.json."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from viewgap.interop.configs import read_namespace, scalars
+from viewgap.interop.evidence import Evidence, NoEvidenceError
+from viewgap.interop.trainers.base import Command, Job, Recipe, TrainerRun, chosen_model
+from viewgap.protocol.rules import PERIOD
+from viewgap.scene import cameras_json
+from viewgap.scene.model import View
+from viewgap.spec.rendering import BLACK, RenderConventions
+
+RUN_FROM = "the trainer's own folder"
+_PATHS = ("source_path", "model_path", "port")
+
+
+def recipe(job: Job, *flags: str | int) -> Recipe:
+    # Without -r 1, photos over 1600 pixels wide are shrunk.
+    train: Command = ["python", "train.py", "-s", job.data, "-m", job.output, "-r", 1, *flags]
+    if job.layout == "renamed":
+        train.append("--eval")
+    return Recipe([train], ("--model", job.output))
+
+
+def own_port(job: Job) -> tuple[str, int]:
+    """The viewer's port, which must differ for the arms to train at once."""
+    return "--port", 6009 if job.arm == "interp" else 6010
+
+
+def arguments(folder: Path) -> dict[str, Any] | None:
+    return read_namespace(file) if (file := folder / "cfg_args").is_file() else None
+
+
+def run(name: str, folder: Path, asked: Path, args: dict[str, Any], **drawn: object) -> TrainerRun:
+    background = (1, 1, 1) if args.get("white_background") is True else BLACK
+    models = [*folder.glob("point_cloud/iteration_*/point_cloud.ply")]
+    return TrainerRun(
+        trainer=name,
+        folder=folder,
+        model=chosen_model(asked, models or folder.glob("point_cloud.ply")),
+        conventions=RenderConventions.model_validate({"background": background, **drawn}),
+        centred=True,
+        settings=scalars(args, without=_PATHS),
+        evidence=partial(_evidence, folder / "cameras.json", args),
+        began=folder / "cameras.json",
+    )
+
+
+def _evidence(file: Path, args: dict[str, Any]) -> Evidence:
+    """cameras.json lists the test cameras and then the training cameras, with no marker."""
+    if not file.is_file():
+        raise NoEvidenceError("It has no cameras.json, where the trainer records its cameras.")
+    views, source = cameras_json.read(file).views, "cameras.json"
+    if args.get("eval") is False:
+        return Evidence(views, (), f"{source}, and cfg_args, in which --eval is off")
+    held = _test_count([view.name for view in views])
+    if held is None and args.get("eval") is True and len(views) <= PERIOD:
+        held = 1
+    if held is None:
+        raise NoEvidenceError("Its cameras.json does not show where the test cameras end.")
+    # With this flag, one half of each test photo is trained on.
+    train: Sequence[View] = views if args.get("train_test_exp") is True else views[held:]
+    return Evidence(train, views[:held], source)
+
+
+def _test_count(names: Sequence[str]) -> int | None:
+    """Each part is in order, so they meet at the one place where the order starts again."""
+
+    def numbered(name: str) -> list[str | int]:
+        parts = re.split(r"([0-9]{1,18})", name)
+        return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+    for keys in (names, [numbered(name) for name in names]):
+        pairs: list[tuple[Any, Any]] = list(pairwise(keys))
+        breaks = [i for i, (before, after) in enumerate(pairs, 1) if after < before]
+        # A longer first part may be a fork's training cameras, unless both count from one name,
+        # as Blender scenes do.
+        if len(breaks) == 1 and (2 * breaks[0] <= len(names) or names[breaks[0]] == names[0]):
+            return breaks[0]
+    return None

@@ -1,0 +1,36 @@
+"""3DGS-MCMC (ubc-vision/3dgs-mcmc)."""
+
+from pathlib import Path
+
+from viewgap.interop.trainers import inria
+from viewgap.interop.trainers.base import Job, Recipe, Trainer, TrainerRun
+
+_CAPS = {
+    "bicycle": 5_900_000,
+    "garden": 5_200_000,
+    "stump": 4_750_000,
+    "truck": 2_600_000,
+    "kitchen": 1_800_000,
+    "room": 1_500_000,
+    "bonsai": 1_300_000,
+    "counter": 1_200_000,
+}
+"""From its own configuration files. Those are not passed, since they also shrink the photos."""
+_OTHER_CAP = 1_000_000
+
+
+def _recipe(job: Job) -> Recipe:
+    # It exits without a cap, and starts from random points unless told otherwise.
+    return inria.recipe(job, "--cap_max", _CAPS.get(job.scene, _OTHER_CAP), "--init_type", "sfm")
+
+
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    args = inria.arguments(folder)
+    if args is None or "cap_max" not in args:
+        return None
+    return inria.run(TRAINER.name, folder, asked, args)
+
+
+TRAINER = Trainer(
+    "3dgs-mcmc", ("filtered", "renamed"), _recipe, _read, inria.RUN_FROM, centred=True
+)

@@ -1,0 +1,24 @@
+"""Mip-Splatting (autonomousvision/mip-splatting). Its 3D filter is stored in the PLY."""
+
+from pathlib import Path
+
+from viewgap.interop.trainers import inria
+from viewgap.interop.trainers.base import Job, Recipe, Trainer, TrainerRun
+
+
+def _recipe(job: Job) -> Recipe:
+    return inria.recipe(job, "--kernel_size", "0.1", *inria.own_port(job))
+
+
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    args = inria.arguments(folder)
+    if args is None or "kernel_size" not in args:
+        return None
+    return inria.run(
+        TRAINER.name, folder, asked, args, filter_2d="mip", dilation=args["kernel_size"]
+    )
+
+
+TRAINER = Trainer(
+    "mip-splatting", ("filtered", "renamed"), _recipe, _read, inria.RUN_FROM, centred=True
+)

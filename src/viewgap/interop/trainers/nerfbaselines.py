@@ -1,0 +1,108 @@
+"""NerfBaselines (nerfbaselines/nerfbaselines), with its 3DGS as the printed method.
+
+A run records nothing of its views, but it copies the data folder's nb-info.json into each
+checkpoint. An export puts its own place and digest there, so the run leads back to it.
+"""
+
+import hashlib
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field
+
+from viewgap.interop.configs import scalars
+from viewgap.interop.evidence import Evidence, NoEvidenceError, every_nth, listed
+from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, TrainerRun, chosen_model
+from viewgap.protocol.rules import PERIOD
+from viewgap.scene.load import load_scene
+from viewgap.scene.reading import read_json
+from viewgap.spec.rendering import RenderConventions
+
+_DECIDING_FILES = ("sparse/0/images.bin", "train_list.txt", "test_list.txt")
+_DRAWN = {
+    "mip-splatting": RenderConventions(dilation=0.1, filter_2d="mip"),
+    "gsplat": RenderConventions(near=0.01, alpha_cap=0.999, bounds="opacity"),
+}
+
+
+class _Info(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    method: str = ""
+    num_iterations: int | None = None
+    config_overrides: dict[str, Any] | None = None
+    data: str | None = Field(
+        default=None, validation_alias=AliasPath("dataset_metadata", "viewgap_folder")
+    )
+    digest: str | None = Field(
+        default=None, validation_alias=AliasPath("dataset_metadata", "viewgap_digest")
+    )
+
+
+def _recipe(job: Job) -> Recipe:
+    train: Command = ["nerfbaselines", "train", "--method", "gaussian-splatting"]
+    train += ["--data", job.data, "--output", job.output]
+    return Recipe([train], ("--renders", job.output / "predictions-30000.tar.gz"))
+
+
+def _prepare(job: Job) -> None:
+    info = {"viewgap_folder": str(job.data), "viewgap_digest": _digest(job.data)}
+    (job.data / "nb-info.json").write_text(json.dumps({"loader": "colmap", **info}, indent=1))
+
+
+def _digest(data: Path) -> str:
+    total = hashlib.sha256()
+    for name in _DECIDING_FILES:
+        if (data / name).is_file():
+            with (data / name).open("rb") as file:
+                total.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
+
+
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    is_checkpoint = folder.name.startswith("checkpoint")
+    infos = [*folder.glob("nb-info.json" if is_checkpoint else "checkpoint*/nb-info.json")]
+    if not infos:
+        return None
+    # Predictions are judged by the checkpoint of their own step.
+    step = asked.name.removeprefix("predictions").removesuffix(".tar.gz")
+    newest = chosen_model(folder / f"checkpoint{step}", infos)
+    info = _Info.model_validate(read_json(newest or infos[0]))
+    models = folder.glob("**/point_cloud/iteration_*/point_cloud.ply")
+    overrides = info.config_overrides or {}
+    return TrainerRun(
+        trainer=TRAINER.name,
+        folder=folder,
+        model=chosen_model(asked, models),
+        conventions=_DRAWN.get(info.method, RenderConventions()),
+        centred=False,
+        settings=scalars({**overrides, "method": info.method, "steps": info.num_iterations}),
+        evidence=partial(_evidence, info),
+    )
+
+
+def _evidence(info: _Info) -> Evidence:
+    if info.data is None:
+        raise NoEvidenceError(
+            "NerfBaselines does not record its training views, and its data was not written by "
+            "`viewgap export`."
+        )
+    data = Path(info.data)
+    if _digest(data) != info.digest:
+        raise NoEvidenceError(f"Its data folder {data} is gone, or is no longer as exported.")
+    views, source = load_scene(data).views, f"nb-info.json, and its data folder {data}"
+    if (data / "train_list.txt").is_file():
+        return listed(views, data, source)
+    return every_nth(views, PERIOD, source)
+
+
+TRAINER = Trainer(
+    "nerfbaselines",
+    ("lists", "renamed"),
+    _recipe,
+    _read,
+    "NerfBaselines' environment",
+    prepare=_prepare,
+)

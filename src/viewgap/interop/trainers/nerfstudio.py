@@ -1,0 +1,129 @@
+"""nerfstudio (nerfstudio-project/nerfstudio), with splatfacto as the printed method."""
+
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from pydantic import AliasPath, BaseModel, ConfigDict, Field
+
+from viewgap.interop.configs import config_bytes, read_yaml, scalars
+from viewgap.interop.evidence import Evidence, NoEvidenceError, data_folder
+from viewgap.interop.trainers.base import (
+    Command,
+    Job,
+    Recipe,
+    Trainer,
+    TrainerRun,
+    chosen_model,
+    own_frame,
+)
+from viewgap.interop.trainers.nerfstudio_split import Parser, divide
+from viewgap.scene.model import Floats, Scene
+from viewgap.scene.reading import read_json, reading
+from viewgap.spec.rendering import BLACK, Colour, RenderConventions
+
+_BACKGROUNDS: dict[str, Colour] = {"random": (0.149, 0.1647, 0.2157), "white": (1, 1, 1)}
+"""What it renders on, by what it trained on."""
+_Row = tuple[float, float, float, float]
+
+
+class _Config(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    method_name: str = ""
+    experiment_name: str | None = None
+    timestamp: str = ""
+    output_dir: list[str] = []
+    max_num_iterations: int | None = None
+    load_dir: Any = None
+    load_checkpoint: Any = None
+    data: list[str] | None = Field(
+        default=None, validation_alias=AliasPath("pipeline", "datamanager", "data")
+    )
+    parser: Parser = Field(
+        default_factory=Parser, validation_alias=AliasPath("pipeline", "datamanager", "dataparser")
+    )
+    model: dict[str, Any] = Field(default={}, validation_alias=AliasPath("pipeline", "model"))
+
+
+class _Transform(BaseModel):
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+    transform: tuple[_Row, _Row, _Row]
+    scale: float = Field(gt=0)
+
+
+def _recipe(job: Job) -> Recipe:
+    # A fixed timestamp makes the run's folder known. With the viewer on, it never exits.
+    run = job.output / "splatfacto" / "run"
+    train: Command = ["ns-train", "splatfacto", "--output-dir", job.output.parent]
+    train += ["--experiment-name", job.output.name, "--timestamp", run.name, "--vis", "tensorboard"]
+    if job.transparent:
+        train += ["--pipeline.model.background-color", "black"]
+    train += ["colmap", "--data", job.data, "--colmap-path", "sparse/0", "--downscale-factor", 1]
+    if job.layout == "filtered":
+        train += ["--eval-mode", "all"]
+    elif job.layout == "renamed":
+        train += ["--eval-mode", "interval", "--eval-interval", job.period]
+    export: Command = ["ns-export", "gaussian-splat", "--load-config", run / "config.yml"]
+    return Recipe([train, [*export, "--output-dir", run]], ("--model", run))
+
+
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    file = folder / "config.yml"
+    if not file.is_file() or b"nerfstudio." not in config_bytes(file):
+        return None
+    config = _Config.model_validate(read_yaml(file))
+    antialiased = config.model.get("rasterize_mode") == "antialiased"
+    return TrainerRun(
+        trainer=TRAINER.name,
+        folder=folder,
+        model=chosen_model(asked, [*folder.glob("splat.ply"), *folder.glob("*/splat.ply")]),
+        conventions=RenderConventions(
+            near=0.01,
+            filter_2d="antialiased" if antialiased else "classic",
+            alpha_cap=0.999,
+            bounds="opacity",
+            background=_BACKGROUNDS.get(str(config.model.get("background_color")), BLACK),
+        ),
+        centred=False,
+        settings=scalars(
+            {"method": config.method_name, "steps": config.max_num_iterations, **config.model},
+            without=("_target",),
+        ),
+        evidence=partial(_evidence, folder, config),
+        began=file,
+        frames=partial(_frames, folder / "dataparser_transforms.json", config),
+    )
+
+
+def _evidence(folder: Path, config: _Config) -> Evidence:
+    if config.load_dir is not None or config.load_checkpoint is not None:
+        raise NoEvidenceError("It went on from another run's checkpoint. Audit that run as well.")
+    names = (config.experiment_name or "", config.method_name, config.timestamp)
+    data = PurePath(*(config.data or config.parser.data or ()))
+    path = data_folder(data, PurePath(*config.output_dir, *names), folder)
+    return divide(config.parser, path, folder / "config.yml")
+
+
+def _frames(file: Path, config: _Config, scene: Scene) -> list[Floats]:
+    if not file.is_file():
+        return own_frame(scene)
+    with reading(file):
+        saved = _Transform.model_validate(read_json(file))
+    frame = np.eye(4)
+    frame[:3] = saved.scale * np.array(saved.transform)
+    frames = [frame @ own for own in own_frame(scene)]
+    # For a transforms.json, what it saves starts from COLMAP's frame.
+    return frames if config.parser.colmap_path is not None else frames[::-1]
+
+
+TRAINER = Trainer(
+    "nerfstudio",
+    ("filtered", "lists", "renamed"),
+    _recipe,
+    _read,
+    "nerfstudio's environment",
+    any_period=True,
+)
