@@ -63,7 +63,7 @@ def test_an_official_file_is_written_back_byte_for_byte(data, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"opacity": np.inf}, "opacity of vertex 0 is inf"),
+        ({"scale_1": np.inf}, "scale_1 of vertex 0 is inf"),
         ({"rot_2": np.nan}, "rot_2 of vertex 0 is nan"),
         ({"rot_3": None}, "no vertex property rot_3"),
         ({"scale_2": None}, "2DGS"),

@@ -8,6 +8,8 @@ MAX_VIEWS = 100_000
 MAX_NAME_LENGTH = 1024
 MAX_POINTS = 200_000_000
 """Sparse points or Gaussians in one file."""
+MAX_PACKED_PER_BYTE = 1
+"""Gaussians to a byte of a compressed model. Real ones take ten bytes or more each."""
 MAX_PIXELS = 170_000_000
 MAX_SIDE = 32_000
 """OpenCV cannot resample a larger photo."""

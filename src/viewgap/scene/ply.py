@@ -68,7 +68,7 @@ class Table:
 
 
 @dataclass
-class _Element:
+class Element:
     name: str
     count: int
     types: dict[str, str] = field(default_factory=dict)
@@ -79,10 +79,17 @@ class _Element:
 
 
 @dataclass
-class _Header:
+class Header:
     encoding: str = ""
     comments: list[str] = field(default_factory=list)
-    elements: list[_Element] = field(default_factory=list)
+    elements: list[Element] = field(default_factory=list)
+    size: int = 0
+    """In bytes."""
+
+
+def read_header(path: Path) -> Header:
+    with reading(path), path.open("rb") as file:
+        return _read_header(path, file)
 
 
 def read_table(path: Path) -> Table:
@@ -118,8 +125,8 @@ def _header_lines(path: Path, file: BinaryIO) -> Iterator[str]:
         yield line.decode("utf-8", "replace").strip()
 
 
-def _read_header(path: Path, file: BinaryIO) -> _Header:
-    header = _Header()
+def _read_header(path: Path, file: BinaryIO) -> Header:
+    header = Header()
     for line in _header_lines(path, file):
         last = header.elements[-1] if header.elements else None
         match line.split():
@@ -130,7 +137,7 @@ def _read_header(path: Path, file: BinaryIO) -> _Header:
             case ["format", encoding, _] if encoding in _BYTE_ORDERS:
                 header.encoding = encoding
             case ["element", name, count] if count.isdecimal() and len(count) < 19:
-                header.elements.append(_Element(name, int(count)))
+                header.elements.append(Element(name, int(count)))
             case ["property", "list", _, _, _] if last:
                 last.has_list = True
             case ["property", kind, name] if last and kind in _TYPES and name not in last.types:
@@ -139,11 +146,12 @@ def _read_header(path: Path, file: BinaryIO) -> _Header:
                 raise incomplete(path, f"the header line {line[:80]!r} is not valid")
     if not header.encoding:
         raise incomplete(path, "its header has no format line")
+    header.size = file.tell()
     return header
 
 
 def _binary_rows(
-    path: Path, file: BinaryIO, size: int, encoding: str, before: list[_Element], vertex: _Element
+    path: Path, file: BinaryIO, size: int, encoding: str, before: list[Element], vertex: Element
 ) -> NDArray[np.void]:
     dtype = vertex.dtype(encoding)
     start = file.tell() + sum(e.count * e.dtype(encoding).itemsize for e in before)
@@ -154,7 +162,7 @@ def _binary_rows(
 
 
 def _ascii_rows(
-    path: Path, file: BinaryIO, size: int, before: list[_Element], vertex: _Element
+    path: Path, file: BinaryIO, size: int, before: list[Element], vertex: Element
 ) -> NDArray[np.void]:
     # A value takes at least a digit and a separator.
     if sum(2 * e.count * max(len(e.types), 1) for e in (*before, vertex)) > size:

@@ -4,7 +4,9 @@ Values are stored as they are optimised: logit opacity, log scales and an unnorm
 quaternion. Higher SH coefficients are channel-major: all of red's, then green's, then blue's.
 """
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,24 +19,46 @@ from viewgap.spec.files import atomic_write, first_problem
 from viewgap.spec.rendering import MAX_SH_DEGREE, RenderConventions
 from viewgap.splats.gaussians import Gaussians
 
+log = logging.getLogger(__name__)
+
 _CONVENTIONS = "viewgap.conventions "
+_RENDER_MODES: dict[str, dict[str, str | float]] = {
+    "default": {"filter_2d": "classic", "dilation": 0.3},
+    "mip": {"filter_2d": "mip", "dilation": 0.1},
+}
+_BRUSH_NEAR = 0.01
+_MOST_DROPPED = 0.01
 _FILTER = "filter_3D"
+_SINGLE = ("x", "y", "z", "opacity", _FILTER)
 _REST_COUNTS = [3 * ((degree + 1) ** 2 - 1) for degree in range(MAX_SH_DEGREE + 1)]
 _ROWS_AT_ONCE = 2**16
 
 
 def read_ply(path: str | Path) -> tuple[Gaussians, RenderConventions | None]:
-    """The model, and the conventions that `write_ply` stored with it, if any."""
+    """The model, and the conventions that its header states, if any."""
     table = read_table(Path(path))
     _check_layout(table)
+    try:
+        gaussians = _gaussians(table)
+    except ViewgapError:
+        gaussians = _gaussians(_finite(table))
+    if len(gaussians) and _looks_activated(gaussians):
+        log.warning(
+            "%s has only positive scales, and opacities between 0 and 1, so they may be stored "
+            "already activated. They are read as logarithms and logits, as the format has them.",
+            path,
+        )
+    return gaussians, stated_conventions(table.path, table.comments)
 
+
+def _gaussians(table: Table) -> Gaussians:
     def columns(names: Sequence[str]) -> torch.Tensor:
         return torch.from_numpy(table.columns(names, np.float32))
 
     per_channel = _rest_count(table) // 3
     rest = [f"f_rest_{c * per_channel + k}" for k in range(per_channel) for c in range(3)]
     count = len(table.rows)
-    gaussians = Gaussians(
+    return Gaussians(
         means=columns(("x", "y", "z")),
         log_scales=columns(_numbered("scale", 3)),
         quats=columns(_numbered("rot", 4)),
@@ -43,7 +67,31 @@ def read_ply(path: str | Path) -> tuple[Gaussians, RenderConventions | None]:
         sh_rest=columns(rest).reshape(count, per_channel, 3) if rest else torch.zeros(count, 0, 3),
         filter_3d=columns([_FILTER]).reshape(count) if _FILTER in table.names else None,
     )
-    return gaussians, _conventions(table)
+
+
+def _finite(table: Table) -> Table:
+    """The table without the values that exporters and diverged Gaussians leave in sound models."""
+    rows, sound = table.rows.copy(), np.ones(len(table.rows), bool)
+    for name in table.names:
+        values = rows[name]
+        if values.dtype.kind != "f":
+            continue
+        # Converters from 8-bit formats write the logit of 0 or 1, and the logarithm of 0.
+        if name == "opacity" or name.startswith("scale_"):
+            values[values == -np.inf] = -30
+        if name == "opacity":
+            values[values == np.inf] = 30
+        if name.startswith(("scale_", "rot_", "f_dc_", "f_rest_")) or name in _SINGLE:
+            sound &= np.isfinite(values)
+    if 0 < (dropped := np.count_nonzero(~sound)) <= _MOST_DROPPED * len(rows):
+        log.warning("%s: leaving out %d Gaussians that are not finite.", table.path, dropped)
+        rows = rows[sound]
+    return replace(table, rows=rows)
+
+
+def _looks_activated(gaussians: Gaussians) -> bool:
+    opacities = gaussians.opacity_logits
+    return bool(gaussians.log_scales.min() > 0 and opacities.min() >= 0 and opacities.max() <= 1)
 
 
 def write_ply(path: str | Path, gaussians: Gaussians, conventions: RenderConventions) -> None:
@@ -114,14 +162,29 @@ def _check_layout(table: Table) -> None:
         )
 
 
-def _conventions(table: Table) -> RenderConventions | None:
-    for comment in table.comments:
+def stated_conventions(path: Path, comments: Sequence[str]) -> RenderConventions | None:
+    """From our own header comment, or else from Brush's or Postshot's."""
+    for comment in comments:
         if comment.startswith(_CONVENTIONS):
             try:
                 return RenderConventions.model_validate_json(comment.removeprefix(_CONVENTIONS))
             except ValidationError as error:
                 raise ViewgapError(
-                    f"{table.path}: its render conventions are not valid ({first_problem(error)}). "
+                    f"{path}: its render conventions are not valid ({first_problem(error)}). "
                     "Copy the file again, or upgrade viewgap."
                 ) from error
-    return None
+    stated: dict[str, str | float] = {}
+    for comment in comments:
+        match comment.lower().replace(":", " ").split():
+            case ["exported", "from", "brush", *_]:
+                stated["near"] = _BRUSH_NEAR
+            case ["antialiased", "1"]:
+                stated["filter_2d"] = "antialiased"
+            case ["splatrendermode", mode] if mode in _RENDER_MODES:
+                stated |= _RENDER_MODES[mode]
+            case ["splatrendermode", mode]:
+                raise ViewgapError(
+                    f"{path} has the SplatRenderMode {mode!r}, which needs another rasteriser. "
+                    "Render the views with its trainer, and give them as --renders."
+                )
+    return RenderConventions.model_validate(stated) if stated else None

@@ -1,0 +1,66 @@
+"""From a decoder's arrays to checked Gaussians."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from viewgap.scene.limits import MAX_PACKED_PER_BYTE, MAX_POINTS, check_limit
+from viewgap.scene.reading import incomplete
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.rendering import MAX_SH_DEGREE, RenderConventions
+from viewgap.splats.gaussians import PARAMETERS, Gaussians
+
+Loaded = tuple[Gaussians, RenderConventions | None]
+
+SH_COUNTS = tuple((degree + 1) ** 2 - 1 for degree in range(MAX_SH_DEGREE + 1))
+"""Higher coefficients to a channel, by degree."""
+SMALL = 2**16
+"""So few Gaussians are cheap to decode, however well they compress."""
+
+
+def check_count(path: Path, count: int, size: int) -> None:
+    """Refuse a count that `size` compressed bytes cannot hold, before anything is decoded."""
+    check_limit(path, count, MAX_POINTS, "Gaussians")
+    if count > max(SMALL, MAX_PACKED_PER_BYTE * size):
+        raise incomplete(path, f"{size:,} bytes cannot hold {count:,} Gaussians")
+    if not count:
+        raise ViewgapError(f"{path} has no Gaussians. Give a trained model.")
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Other people's decoders report a damaged file with any kind of exception."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (ViewgapError, ImportError, MemoryError, FileNotFoundError, PermissionError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0].replace(f": {path}", "").partition(". ")[0]
+        raise incomplete(path, cause[:200].rstrip(".") or type(error).__name__) from error
+
+
+def gaussians_of(path: Path, *arrays: ArrayLike) -> Gaussians:
+    """`arrays` are in the order of `PARAMETERS`."""
+    values = [np.require(array, np.float32, ["C", "W"]) for array in arrays]
+    count = len(values[0])
+    shapes = [[(3,)], [(3,)], [(4,)], [()], [(3,)], [(k, 3) for k in SH_COUNTS]]
+    for name, value, allowed in zip(PARAMETERS, values, shapes, strict=True):
+        if value.shape not in [(count, *shape) for shape in allowed]:
+            raise ViewgapError(
+                f"{path}: its {name} have the shape {value.shape}. Give a model of 3D Gaussians "
+                f"with an SH degree of at most {MAX_SH_DEGREE}."
+            )
+        if not np.isfinite(value).all():
+            raise incomplete(path, f"some of its {name} are not finite")
+    return Gaussians(*map(torch.from_numpy, values))
+
+
+def from_gsply(path: Path, data: Any) -> Gaussians:
+    rest = data.shN if data.shN is not None and data.shN.size else np.zeros((len(data), 0, 3))
+    return gaussians_of(path, data.means, data.scales, data.quats, data.opacities, data.sh0, rest)
