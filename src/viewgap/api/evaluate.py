@@ -1,10 +1,9 @@
 """Scoring what a trainer made."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from viewgap.api.inputs import as_scene, checked, lpips_file
+from viewgap.api.inputs import as_colour, as_scene, checked, lpips_file
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.protocol.split import fit_split
 from viewgap.results.folder import ResultFolder
@@ -12,9 +11,8 @@ from viewgap.results.ownership import require_outside
 from viewgap.results.records import Result
 from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.metrics import choose_metrics
+from viewgap.spec.metrics import choose_metrics, choose_profile
 from viewgap.spec.progress import Progress, silent
-from viewgap.spec.rendering import BLACK
 from viewgap.spec.settings import METRICS, PhotoSettings
 
 
@@ -23,20 +21,39 @@ def evaluate(
     *,
     split: Split | str | Path,
     arm: Arm,
-    model: str | Path,
+    model: str | Path | None = None,
+    renders: str | Path | None = None,
     output: str | Path | None = None,
+    name: str | None = None,
     sh_degree: int | None = None,
+    near: float | None = None,
+    filter_2d: str | None = None,
+    dilation: float | None = None,
+    filter_3d: bool | None = None,
+    principal_point: str | None = None,
+    frame: str | Path | None = None,
+    background: str | Sequence[float] | None = None,
+    alignment_check: bool = True,
     max_size: int | None = None,
     lens: str = "undistort",
     backend: str = "auto",
+    profile: str = "3dgs",
     metrics: str | Iterable[str] = METRICS,
     lpips_weights: str | Path | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Score a splat PLY on one arm's held-out views. `output` gets the result and the renders."""
+    """Score a Gaussian model, or any method's renders, on one arm's held-out views.
+
+    `model` is a splat file or a trainer's output folder. `renders` is a folder, an archive, or a
+    per_view.json to import. Rendering options left as None follow what the trainer left.
+    `output` gets the result and the renders.
+    """
     if arm not in ARMS:
         raise ViewgapError(f"--arm: there is no arm {arm!r}. Choose {' or '.join(ARMS)}.")
-    chosen = choose_metrics(metrics)
+    given = [Path(path) for path in (model, renders) if path is not None]
+    if len(given) != 1:
+        raise ViewgapError("Say what to score with either --model or --renders.")
+    chosen, rules = choose_metrics(metrics), choose_profile(profile)
     settings = checked(PhotoSettings, lens=lens, max_size=max_size)
     scene = as_scene(scene)
     split = fit_split(split if isinstance(split, Split) else Split.load(split), scene)
@@ -44,18 +61,32 @@ def evaluate(
     if folder is not None:
         require_outside(folder.path, scene)
 
-    from viewgap.evaluation.arm import Target, score_arm
-    from viewgap.evaluation.scorer import Scorer, Scoring
-    from viewgap.evaluation.splat_file import open_splat_file
-    from viewgap.scene.photos import Photos
-    from viewgap.splats.backends import choose_backend
+    from viewgap.evaluation.outside import Evaluation
+    from viewgap.evaluation.rendering_options import RenderingOptions
+    from viewgap.evaluation.scorer import Scoring
 
-    rasteriser = choose_backend(backend)
-    subject = open_splat_file(Path(model), sh_degree, rasteriser)
-    conventions = subject.model.conventions
-    background = BLACK if conventions is None else conventions.background
-    photos = Photos(scene, settings.model_copy(update={"background": background}))
-    photos.check(split.arms[arm].test)
-    scorer = Scorer(Scoring(chosen, lpips_file(lpips_weights)), rasteriser.device, progress)
-    with nullcontext() if folder is None else folder.claim(split, arm):
-        return score_arm(Target(scene, photos, split, arm), subject, scorer, folder, progress)
+    rendering = checked(
+        RenderingOptions,
+        sh_degree=sh_degree,
+        near=near,
+        filter_2d=filter_2d,
+        dilation=dilation,
+        filter_3d=filter_3d,
+        principal_point=principal_point,
+        frame=frame,
+        background=None if background is None else as_colour(background),
+    )
+    evaluation = Evaluation(
+        scene=scene,
+        split=split,
+        arm=arm,
+        photos=settings,
+        rendering=rendering,
+        scoring=Scoring(chosen, lpips_file(lpips_weights), rules),
+        backend=backend,
+        name=name,
+        alignment_check=alignment_check,
+        folder=folder,
+        progress=progress,
+    )
+    return evaluation.of_renders(*given) if model is None else evaluation.of_model(*given)

@@ -15,28 +15,67 @@ from viewgap.report.terminal import result_table
 def evaluate(
     scene: options.ScenePath,
     split: Annotated[Path, Option(metavar="FILE", help="The file that `viewgap split` saved.")],
-    arm: Annotated[str, Option(metavar="interp|extrap", help="The arm that the model is of.")],
-    model: Annotated[Path, Option(metavar="PATH", help="A splat PLY in the scene's frame.")],
+    arm: Annotated[str, Option(metavar="interp|extrap", help="The arm that was trained.")],
+    model: Annotated[
+        Path | None, Option(metavar="PATH", help="A splat file, or a trainer's output folder.")
+    ] = None,
+    renders: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="A folder or archive of images, or a per_view.json to import."),
+    ] = None,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="DIR", help="Save the result and the renders here."),
     ] = None,
-    sh_degree: Annotated[
-        int | None, Option(metavar="D", help="Render with spherical harmonics up to this degree.")
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="The method's name. Default: the trainer's.")
     ] = None,
+    sh_degree: Annotated[
+        int | None, Option(metavar="D", help="Use spherical harmonics up to this degree.")
+    ] = None,
+    near: Annotated[
+        float | None, Option(metavar="Z", help="The near plane, in the model's units.")
+    ] = None,
+    filter_2d: Annotated[
+        str | None, Option(metavar="MODE", help="classic, mip or antialiased.")
+    ] = None,
+    dilation: Annotated[
+        float | None, Option(metavar="PX2", help="The 2D filter's variance (kernel size).")
+    ] = None,
+    filter_3d: Annotated[
+        bool | None, Option(help="Apply the model's filter_3D, or ignore it.")
+    ] = None,
+    principal_point: Annotated[
+        str | None, Option(metavar="stored|centre", help="The scene's, or the image's centre.")
+    ] = None,
+    frame: Annotated[
+        str | None,
+        Option(metavar="FILE|scene", help="A JSON 4x4 matrix from the scene to the model."),
+    ] = None,
+    background: Annotated[
+        str | None, Option(metavar="COLOUR", help="black, white, or R,G,B from 0 to 1.")
+    ] = None,
+    alignment_check: Annotated[
+        bool, Option(help="Stop if what is scored does not line up with the photos.")
+    ] = True,
     images: options.Images = None,
     max_size: options.MaxSize = None,
     lens: options.Lens = "undistort",
     backend: options.BackendName = "auto",
+    profile: options.ProfileName = "3dgs",
     metrics: options.Metrics = options.ALL_METRICS,
     lpips_weights: options.LpipsWeights = None,
     json: options.Json = False,
 ) -> None:
-    """Score a trained model on one arm's held-out views.
+    """Score any trainer's model or renders on one arm's held-out views.
+
+    It refuses a model that was provably trained on them, or that does not line up with the scene.
+    Options from --near to --background override what the trainer's files say.
 
     \b
-    Example:
-      viewgap eval scenes/garden --split split.json --arm extrap --model point_cloud.ply
+    Example, of a Gaussian model and of any method's images:
+      viewgap eval scenes/garden --split split.json --arm extrap --model output/extrap
+      viewgap eval scenes/garden --split split.json --arm extrap --renders nerf/test
     """
     with working() as progress:
         result = viewgap.evaluate(
@@ -44,15 +83,24 @@ def evaluate(
             split=split,
             arm=cast(Arm, arm),
             model=model,
+            renders=renders,
             output=output,
+            name=name,
             sh_degree=sh_degree,
+            near=near,
+            filter_2d=filter_2d,
+            dilation=dilation,
+            filter_3d=filter_3d,
+            principal_point=principal_point,
+            frame=frame,
+            background=background,
+            alignment_check=alignment_check,
             max_size=max_size,
             lens=lens,
             backend=backend,
+            profile=profile,
             metrics=metrics,
             lpips_weights=lpips_weights,
             progress=progress,
         )
-    show(
-        result if json else result_table(result), f"Result and renders: {output}" if output else ""
-    )
+    show(result if json else result_table(result), f"Saved in {output}" if output else "")

@@ -6,13 +6,13 @@ import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from viewgap.evaluation.pixels import Levels, to_levels
 from viewgap.evaluation.scorer import Scorer, mean_scores
-from viewgap.methods.base import Model
 from viewgap.protocol.angles import Angles, held_out_angles
 from viewgap.protocol.holdout import Arm, Holdout, Split
 from viewgap.protocol.points import PointsPolicy, supported
@@ -31,11 +31,23 @@ from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import Rounding
 from viewgap.spec.progress import Progress
-from viewgap.splats.backend import Backend
+from viewgap.spec.rendering import RenderConventions
+from viewgap.splats.backend import Backend, Rendering
 
 log = logging.getLogger(__name__)
 
 PACKAGES = ("viewgap", "torch", "numpy", "numba", "pillow", "lpips")
+
+
+class Renderer(Protocol):
+    """The part of a `Model` that scoring needs."""
+
+    @property
+    def conventions(self) -> RenderConventions | None: ...
+
+    def render(
+        self, cameras: Sequence[Camera], sh_degree: int | None = None
+    ) -> Iterator[Rendering]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +70,7 @@ class Target:
 class Subject:
     """A model to score, and where it came from."""
 
-    model: Model
+    model: Renderer
     method: MethodRecord
     environment: Environment
     sh_degree: int | None
@@ -137,7 +149,7 @@ def view_scores(
         name=name,
         angle_deg=angles.position_deg[rank],
         direction_angle_deg=angles.direction_deg[rank],
-        path_distance=angles.path_distance[rank] if hasattr(angles, "path_distance") else None,
+        path_distance=angles.path_distance[rank],
         uncovered=uncovered,
     )
 
@@ -156,7 +168,7 @@ def versions(*more: str) -> dict[str, str]:
 
 
 def _renders(
-    model: Model,
+    model: Renderer,
     names: Sequence[str],
     cameras: Sequence[Camera],
     sh_degree: int | None,

@@ -1,31 +1,174 @@
 """A Gaussian model that some trainer saved, made ready for scoring."""
 
-import hashlib
+import logging
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from viewgap.evaluation.arm import Subject, environment_of
+import numpy as np
+
+from viewgap.evaluation.alignment import Fit, measure_fit, probe_views
+from viewgap.evaluation.arm import Subject, Target, environment_of
+from viewgap.evaluation.placed import PlacedModel, read_frame
+from viewgap.evaluation.rendering_options import MIP_SPLATTING, RenderingOptions
+from viewgap.evaluation.trail import Trail, file_sha256
 from viewgap.methods.gaussian.model import GaussianModel
-from viewgap.results.records import MethodRecord
+from viewgap.results.records import Placement
+from viewgap.scene.model import Floats, Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.rendering import RenderConventions
 from viewgap.splats.backend import Backend
-from viewgap.splats.ply import read_ply
+from viewgap.splats.formats import read_splats
+from viewgap.splats.gaussians import Gaussians
+
+__all__ = ["SplatFile", "file_sha256", "open_splat_file"]
+
+log = logging.getLogger(__name__)
+
+OTHER_CONVENTIONS = {
+    "--background white": RenderingOptions(background=(1, 1, 1)),
+    "--filter-2d antialiased": RenderingOptions(filter_2d="antialiased"),
+    "--filter-2d mip": RenderingOptions(filter_2d="mip"),
+}
+CLEARLY_BETTER_DB = 1.0
 
 
-def open_splat_file(path: Path, sh_degree: int | None, backend: Backend) -> Subject:
-    gaussians, conventions = read_ply(path)
-    if sh_degree is None:
-        sh_degree = gaussians.sh_degree
+@dataclass(frozen=True, eq=False)
+class SplatFile:
+    """A model, with all that is settled about its rendering before it meets a photo."""
+
+    path: Path
+    trail: Trail
+    gaussians: Gaussians
+    sh_degree: int
+    conventions: RenderConventions
+    guessed: bool
+    """Whether nothing states the conventions."""
+    centred: bool
+    frames: list[Floats]
+    backend: Backend
+
+    def subject(self, target: Target, name: str | None, check: bool) -> Subject:
+        """The model in the frame that fits the training views. With `check`, one of them must."""
+        models = [self._placed(self.conventions, frame) for frame in self.frames]
+        probes = probe_views(target) if check or len(models) > 1 else []
+        model, fit = models[0], None
+        if probes:
+            fits = [measure_fit(model, target.photos, probes) for model in models]
+            model, fit = max(zip(models, fits, strict=True), key=lambda pair: pair[1].correlation)
+            if check:
+                self._check(model, fit, target, probes)
+        elif check:
+            log.warning("No training photo is there to show that %s lines up.", self.path)
+        placement = Placement(
+            frame=model.frame.tolist() if model.moved else None,
+            principal_point="centre" if self.centred else "stored",
+            filter_3d=self.gaussians.filter_3d is not None,
+            correlation=None if fit is None else fit.correlation,
+        )
+        source = self.trail.source(self.path).model_copy(update={"placement": placement})
+        digest = file_sha256(self.path / "meta.json" if self.path.is_dir() else self.path)
+        method = self.trail.record(name, source).model_copy(update={"model_sha256": digest})
+        environment = environment_of(self.backend)
+        return Subject(model, method, environment, self.sh_degree, self.trail.verified)
+
+    def _placed(self, conventions: RenderConventions, frame: Floats) -> PlacedModel:
+        model = GaussianModel(self.gaussians, conventions, self.backend)
+        return PlacedModel(model, frame, self.centred)
+
+    def _check(self, model: PlacedModel, fit: Fit, target: Target, probes: list[str]) -> None:
+        def fit_of(other: PlacedModel) -> Fit:
+            return measure_fit(other, target.photos, probes)
+
+        others = {
+            flag: self._placed(options.over(self.conventions), model.frame)
+            for flag, options in OTHER_CONVENTIONS.items()
+        }
+        # viewgap's own model of this very scene is in its frame, however little it has learnt.
+        if fit.fault and not (self.trail.own and not model.moved):
+            point = "stored" if self.centred else "centre"
+            others[f"--principal-point {point}"] = replace(model, centred=not self.centred)
+            others["--frame scene"] = replace(model, frame=np.eye(4))
+            cures = (flag for flag, other in others.items() if _cures(fit_of(other), fit))
+            raise self._misaligned(fit, next(cures, None))
+        if self.guessed:
+            gain, flag = max(
+                (fit_of(other).psnr - fit.psnr, flag) for flag, other in others.items()
+            )
+            if gain > CLEARLY_BETTER_DB:
+                log.warning(
+                    "Nothing says how %s is to be rendered, and its training views are %.1f dB "
+                    "better with %s. Add that if it is how the model was trained.",
+                    *(self.path, gain, flag),
+                )
+
+    def _misaligned(self, fit: Fit, cure: str | None) -> ViewgapError:
+        if cure:
+            cause = f"It does line up with {cure}, so add that."
+        elif self.trail.run:
+            cause = (
+                f"Most likely {self.trail.run.trainer} was given another scene or other poses, or "
+                "the model was moved since. Give that scene, or the transform with --frame."
+            )
+        else:
+            cause = (
+                "Most likely it is in another frame, as gsplat, nerfstudio and splat editors "
+                "rotate, shift and scale the world; or it is of another scene. Give the trainer's "
+                "whole output folder, or the transform with --frame."
+            )
+        return ViewgapError(
+            f"{self.path} does not line up with the scene: {fit.fault}. {cause} "
+            "To score it as it is, add --no-alignment-check."
+        )
+
+
+def open_splat_file(
+    path: Path, trail: Trail, scene: Scene, options: RenderingOptions, backend: Backend
+) -> SplatFile:
+    if path.is_dir() and not (path / "meta.json").exists():
+        if trail.model is None:
+            raise ViewgapError(
+                f"{path} is not a trainer's output folder with a saved model. Name the model's "
+                "file, or score the method's images with --renders."
+            )
+        path = trail.model
+    gaussians, stated = read_splats(path)
+    sh_degree = gaussians.sh_degree if options.sh_degree is None else options.sh_degree
     if not 0 <= sh_degree <= gaussians.sh_degree:
         raise ViewgapError(
             f"{path} has no SH degree {sh_degree}. "
             f"Choose --sh-degree from 0 to {gaussians.sh_degree}."
         )
-    model = GaussianModel(gaussians, conventions or RenderConventions(), backend)
-    method = MethodRecord(name="external", model_sha256=file_sha256(path))
-    return Subject(model, method, environment_of(backend), sh_degree)
+    if options.filter_3d and gaussians.filter_3d is None:
+        raise ViewgapError(f"{path} has no filter_3D property. Leave out --filter-3d.")
+
+    run = trail.run
+    # Of outside trainers, only Mip-Splatting saves a filter_3D.
+    mip = stated is None and gaussians.filter_3d is not None
+    conventions = run.conventions if run else MIP_SPLATTING if mip else RenderConventions()
+    if stated is not None:
+        conventions = conventions.model_copy(update=stated.model_dump(exclude_unset=True))
+    centred = run.centred if run else mip
+    if options.filter_3d is False:
+        gaussians = replace(gaussians, filter_3d=None)
+    return SplatFile(
+        path=path,
+        trail=trail,
+        gaussians=gaussians.to(backend.device),
+        sh_degree=sh_degree,
+        conventions=options.over(conventions),
+        guessed=not (run or stated or mip or options.filter_2d or options.background),
+        centred=options.principal_point == "centre" if options.principal_point else centred,
+        frames=_frames(options.frame, trail, scene),
+        backend=backend,
+    )
 
 
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _frames(named: str | Path | None, trail: Trail, scene: Scene) -> list[Floats]:
+    if named is None and trail.run:
+        return trail.run.frames(scene)
+    return [np.eye(4) if named is None or named == "scene" else read_frame(Path(named))]
+
+
+def _cures(other: Fit, fit: Fit) -> bool:
+    """Barely crossing the threshold is chance."""
+    return other.fault is None and other.correlation > fit.correlation + 0.15

@@ -41,8 +41,12 @@ class ResultFolder:
         """Checkpoints, until the model is saved."""
         return self.path / "checkpoints"
 
+    @property
+    def renders(self) -> Path:
+        return self.path / "renders"
+
     def render(self, name: str) -> Path:
-        return self.path / "renders" / f"{_confined(name)}.png"
+        return self.renders / f"{_confined(name)}.png"
 
     def photo(self, name: str) -> Path:
         """A JPEG preview of the scored photo, so that a report needs no scene."""

@@ -1,0 +1,95 @@
+"""`eval`: audit what a trainer left, hold it against the scene, and score it."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from viewgap.evaluation.arm import Subject, Target, score_arm
+from viewgap.evaluation.rendering_options import RenderingOptions
+from viewgap.evaluation.renders.model import open_renders
+from viewgap.evaluation.reported import import_scores
+from viewgap.evaluation.scorer import Scorer, Scoring
+from viewgap.evaluation.splat_file import open_splat_file
+from viewgap.evaluation.trail import Trail, follow_trail
+from viewgap.protocol.holdout import Arm, Split
+from viewgap.results.folder import ResultFolder
+from viewgap.results.records import Result
+from viewgap.scene.model import Scene
+from viewgap.scene.photos import Photos
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.metrics import OFFICIAL_3DGS
+from viewgap.spec.progress import Progress
+from viewgap.spec.rendering import Colour
+from viewgap.spec.settings import PhotoSettings
+from viewgap.splats.backends import choose_backend
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Nothing is written until every check has passed."""
+
+    scene: Scene
+    split: Split
+    arm: Arm
+    photos: PhotoSettings
+    rendering: RenderingOptions
+    scoring: Scoring
+    backend: str
+    name: str | None
+    alignment_check: bool
+    folder: ResultFolder | None
+    progress: Progress
+
+    def of_model(self, path: Path) -> Result:
+        trail = follow_trail(path, self.scene, self.split, self.arm)
+        backend = choose_backend(self.backend)
+        splats = open_splat_file(path, trail, self.scene, self.rendering, backend)
+        target = self._target(trail, splats.conventions.background)
+        subject = splats.subject(target, self.name, self.alignment_check)
+        return self._score(target, subject, backend.device)
+
+    def of_renders(self, path: Path) -> Result:
+        for option, value in self.rendering:
+            if value is not None and option != "background":
+                flag = "--" + option.replace("_", "-")
+                raise ViewgapError(f"{flag} is for --model: --renders draws nothing. Leave it out.")
+        if self.folder and path.resolve().is_relative_to(self.folder.path.resolve()):
+            raise ViewgapError(f"{path} is in the output folder. Choose another output folder.")
+        trail = follow_trail(path, self.scene, self.split, self.arm)
+        if path.suffix == ".json":
+            return self._import(path, trail)
+        target = self._target(trail, self.rendering.background or trail.background)
+        cuda = self.backend != "cpu" and torch.cuda.is_available()
+        device = torch.device("cuda" if cuda else "cpu")
+        with open_renders(path, trail, target, self.name, self.alignment_check, device) as subject:
+            return self._score(target, subject, device)
+
+    def _import(self, path: Path, trail: Trail) -> Result:
+        if self.scoring.profile != OFFICIAL_3DGS:
+            raise ViewgapError(
+                f"{path} holds scores of the 3dgs profile. Leave out --profile, or give the "
+                "renders themselves."
+            )
+        result = import_scores(
+            path, trail, self.scene, self.split, self.arm, self.scoring, self.name
+        )
+        if self.folder is not None:
+            with self._claim():
+                result.save(self.folder.result)
+        return result
+
+    def _target(self, trail: Trail, background: Colour) -> Target:
+        photos = Photos(self.scene, self.photos.model_copy(update={"background": background}))
+        photos.check(self.split.arms[self.arm].test)
+        policy = trail.own.points.policy if trail.own and trail.own.points else None
+        return Target(self.scene, photos, self.split, self.arm, policy)
+
+    def _score(self, target: Target, subject: Subject, device: torch.device) -> Result:
+        scorer = Scorer(self.scoring, device, self.progress)
+        with self._claim():
+            return score_arm(target, subject, scorer, self.folder, self.progress)
+
+    def _claim(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.folder is None else self.folder.claim(self.split, self.arm)

@@ -1,0 +1,1 @@
+"""Images that any method rendered, found, named and made ready for scoring."""

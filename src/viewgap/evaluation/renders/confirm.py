@@ -1,0 +1,123 @@
+"""Holding the names that files were given against what the pictures show."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewgap.evaluation.arm import Target
+from viewgap.evaluation.likeness import correlation, detail, shrunk
+from viewgap.evaluation.renders.layout import Picture
+from viewgap.evaluation.renders.pairs import Pairs
+from viewgap.protocol.holdout import Arm
+from viewgap.scene.model import Pixels
+from viewgap.spec.errors import ViewgapError
+
+log = logging.getLogger(__name__)
+
+THUMBNAIL = (24, 24)
+SAME_PHOTO = 4.0
+"""The RMS difference of thumbnails, in levels, that resampling and JPEG stay under."""
+CLEARLY_LIKER = 0.1
+
+
+def confirm(
+    pictures: dict[str, Picture], by_rank: bool, pairs: Pairs, target: Target, check: bool
+) -> dict[str, Picture]:
+    """Each held-out view's picture. Saved ground truth overrules the order of numbered files."""
+    where, identify = pairs.store.path, _identifier(target)
+    confirmed: dict[str, Picture] = {}
+    unconfirmed, altered = 0, []
+    for name, picture in pictures.items():
+        truth, shown = pairs.truth(picture, name), name
+        if truth is None:
+            unconfirmed += 1
+        elif not pairs.is_photo(truth, name):
+            found = identify(truth, name)
+            if found != name and not (by_rank and found in pictures):
+                pairs.render(picture, name)
+                raise _other_photo(pairs, picture, name, found, target.arm)
+            shown = found or name
+            if not pairs.is_photo(truth, shown):
+                altered.append(picture.truth or picture.render)
+        if shown in confirmed:
+            raise ViewgapError(
+                f"{where}: {confirmed[shown].render} and {picture.render} are both of the view "
+                f"{shown!r}, so another is missing. Render the held-out views again."
+            )
+        confirmed[shown] = picture
+    confirmed = {name: confirmed[name] for name in pictures}
+    for name, picture in confirmed.items():
+        pairs.render(picture, name)
+    if altered:
+        log.warning(
+            "The ground truth in %s shows the right photo, but was resized or compressed another "
+            "way than the scene's, which is what is scored. That can move PSNR by 0.5 dB.",
+            where / altered[0],
+        )
+    if by_rank and unconfirmed:
+        if check:
+            _check_arm(confirmed, pairs, target)
+        log.warning(
+            "No ground truth was saved in %s, so its numbers are taken to follow the order of the "
+            "held-out views' names.",
+            where,
+        )
+    return confirmed
+
+
+def _identifier(target: Target) -> Callable[[Pixels, str], str | None]:
+    """Finds which of the scene's photos a picture is, preferring the expected one."""
+
+    @cache
+    def thumbnail(name: str) -> NDArray[np.float32]:
+        return shrunk(target.photos.load(name), *THUMBNAIL)
+
+    def identify(pixels: Pixels, expected: str) -> str | None:
+        small = shrunk(pixels, *THUMBNAIL)
+
+        def distance(name: str) -> float:
+            return float(np.sqrt(np.square(thumbnail(name) - small).mean()))
+
+        nearest = min((view.name for view in target.scene.views if view.photo), key=distance)
+        # Video frames may differ by less than resampling changes them.
+        if distance(expected) <= min(SAME_PHOTO, 1.5 * distance(nearest)):
+            return expected
+        return nearest if distance(nearest) <= SAME_PHOTO else None
+
+    return identify
+
+
+def _other_photo(
+    pairs: Pairs, picture: Picture, name: str, found: str | None, arm: Arm
+) -> ViewgapError:
+    start = f"The ground truth in {pairs.store.path / (picture.truth or picture.render)}"
+    if found is None:
+        return ViewgapError(
+            f"{start} is not {name!r} or any other photo of the scene. Give the scene that was "
+            "trained on, with the same --background and --lens."
+        )
+    return ViewgapError(
+        f"{start} is the photo {found!r}, where the {arm} arm has {name!r}. These renders are of "
+        "another arm or split: check --arm and --split."
+    )
+
+
+def _check_arm(pictures: dict[str, Picture], pairs: Pairs, target: Target) -> None:
+    """Both arms number their renders alike, so only the pictures tell them apart."""
+    other: Arm = "extrap" if target.arm == "interp" else "interp"
+    present = {view.name for view in target.scene.views if view.photo}
+    leads = []
+    for (name, picture), rival in zip(pictures.items(), target.split.arms[other].test, strict=True):
+        if rival != name and rival in present:
+            render = detail(pairs.render(picture, name))
+            ours, theirs = (detail(target.photos.load(view)) for view in (name, rival))
+            leads.append(correlation(render, theirs) - correlation(render, ours))
+    if leads and fmean(leads) > CLEARLY_LIKER:
+        raise ViewgapError(
+            f"The renders in {pairs.store.path} look like the {other} arm's views, not the "
+            f"{target.arm} arm's. Check --arm, or add --no-alignment-check to score them anyway."
+        )

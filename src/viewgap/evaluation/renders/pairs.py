@@ -1,0 +1,55 @@
+"""A file's render and saved ground truth, on the grid of the photo that it is scored against."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewgap.evaluation.renders.layout import Picture
+from viewgap.evaluation.renders.store import Store
+from viewgap.scene.model import Pixels
+from viewgap.scene.photos import Photos
+from viewgap.spec.errors import ViewgapError
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    store: Store
+    photos: Photos
+
+    def render(self, picture: Picture, name: str) -> Pixels:
+        pixels = self._pixels(picture.render)
+        render = self._halves(pixels, name)[-1]
+        camera = self.photos.camera(name)
+        if render.shape[:2] != (camera.height, camera.width):
+            raise ViewgapError(
+                f"{self.store.path / picture.render} is {pixels.shape[1]}x{pixels.shape[0]}, and "
+                f"the photo of {name!r} is {camera.width}x{camera.height}. Renders are never "
+                "resized: choose the photos that the trainer used, with --images, --max-size or "
+                "--lens."
+            )
+        return render
+
+    def truth(self, picture: Picture, name: str) -> Pixels | None:
+        if picture.truth is not None:
+            return self._pixels(picture.truth)
+        halves = self._halves(self._pixels(picture.render), name)
+        return halves[0] if len(halves) == 2 else None
+
+    def _pixels(self, file: str) -> Pixels:
+        return self.store.pixels(file, self.photos.settings.background)
+
+    def _halves(self, pixels: Pixels, name: str) -> list[Pixels]:
+        """Side by side, the ground truth is on the left, unless the right is the photo itself."""
+        camera = self.photos.camera(name)
+        if pixels.shape[:2] != (camera.height, 2 * camera.width):
+            return [pixels]
+        left, right = np.hsplit(pixels, 2)
+        return [right, left] if self.is_photo(right, name) else [left, right]
+
+    def is_photo(self, pixels: Pixels, name: str) -> bool:
+        """To within the one level that saving by truncation may lose."""
+        photo, mask = self.photos.load(name), self.photos.mask(name)
+        if pixels.shape != photo.shape:
+            return False
+        error = np.abs(pixels.astype(np.int16) - photo)
+        return bool((error if mask is None else error[mask]).max() <= 1)

@@ -1,0 +1,108 @@
+"""What a trainer left beside its output, and what that shows of the views it was trained on."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from viewgap.interop.audit import audit_run
+from viewgap.interop.runs import TrainerRun, read_run
+from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.results.folder import ResultFolder, RunFolder
+from viewgap.results.records import MethodRecord, Result, SavedModel, Source
+from viewgap.scene.model import Scene
+from viewgap.scene.names import NameIndex, listing
+from viewgap.scene.reading import reading
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.rendering import BLACK, Colour
+
+log = logging.getLogger(__name__)
+
+PROVEN_LEAKS = ("leaked", "swapped", "no-holdout")
+
+
+@dataclass(frozen=True, eq=False)
+class Trail:
+    method: MethodRecord
+    verified: bool
+    audit: str
+    model: Path | None = None
+    """The model file that the traces are of."""
+    run: TrainerRun | None = None
+    own: Result | None = None
+    """viewgap's earlier scores of this model in this scene."""
+
+    @property
+    def background(self) -> Colour:
+        if self.own and self.own.photos:
+            return self.own.photos.background
+        return self.run.conventions.background if self.run else BLACK
+
+    def source(self, path: Path) -> Source:
+        trainer = self.run.trainer if self.run else "viewgap" if self.method.training else None
+        return Source(path=str(path.absolute()), trainer=trainer, audit=self.audit)
+
+    def record(self, name: str | None, source: Source) -> MethodRecord:
+        return self.method.model_copy(update={"name": name or self.method.name, "source": source})
+
+
+def follow_trail(path: Path, scene: Scene, split: Split, arm: Arm) -> Trail:
+    """Audit the run that a model, renders or scores came from. Raises on a proven leak."""
+    with reading(path):
+        path.stat()
+    trail = _own_run(path, split, arm) or _outside_run(path, scene, split, arm)
+    if not trail.verified:
+        log.warning("%s The result is marked with holdout_verified: false.", trail.audit)
+    return trail
+
+
+def file_sha256(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _outside_run(path: Path, scene: Scene, split: Split, arm: Arm) -> Trail:
+    run = read_run(path)
+    if run is None:
+        audit = "No trainer's files show which views this was trained on."
+        return Trail(MethodRecord(name="external"), False, audit)
+    found = audit_run(run, scene, split, arm)
+    if found.verdict in PROVEN_LEAKS:
+        raise ViewgapError(f"{path} cannot be scored as the {arm} arm. {found.explanation}")
+    method = MethodRecord(name=run.trainer, settings=run.settings)
+    return Trail(method, found.verdict == "honoured", found.explanation, run.model, run)
+
+
+def _own_run(path: Path, split: Split, arm: Arm) -> Trail | None:
+    """`path` may be a run of viewgap's, an arm of one, or that arm's model or renders."""
+    places = (RunFolder(path).arm(arm), ResultFolder(path), ResultFolder(path.resolve().parent))
+    folder = next((place for place in places if place.trained.is_file()), None)
+    if folder is None:
+        return None
+    saved = SavedModel.load(folder.trained)
+    model = folder.path / saved.file
+    if folder is places[-1] and path.resolve() not in (folder.renders, model):
+        # The record speaks only for the file that it describes, under whatever name.
+        if not path.is_file() or file_sha256(path) != saved.method.model_sha256:
+            return None
+        model = path
+    elif model.is_file() and file_sha256(model) != saved.method.model_sha256:
+        audit = f"{model} has changed since {folder.trained.name} recorded its training views."
+        return Trail(MethodRecord(name="external"), False, audit, model)
+
+    index = NameIndex(split.centres)
+    trained = {found for name in saved.train for found in index.matches(name) or [name]}
+    if leaked := sorted(trained.intersection(split.arms[arm].test)):
+        swapped = [other for other in ARMS if trained == set(split.arms[other].train)]
+        fix = f"It is the {swapped[0]} arm's model" if swapped else "Train it again on this split"
+        raise ViewgapError(
+            f"{path} cannot be scored as the {arm} arm: {folder.trained} shows that it was trained "
+            f"on {len(leaked)} of that arm's test views ({listing(leaked, 3)}). {fix}."
+        )
+    verified = trained == set(split.arms[arm].train)
+    views = "this arm's training views" if verified else "other views than this arm's"
+    audit = f"{folder.trained.name} shows that it was trained on {views}, and on no test view."
+    earlier = folder.load() if folder.result.exists() else None
+    if earlier and earlier.split.scene.fingerprint != split.scene.fingerprint:
+        earlier = None
+    return Trail(saved.method, verified, audit, model, own=earlier)
