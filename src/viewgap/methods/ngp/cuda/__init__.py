@@ -1,0 +1,1 @@
+"""The kernels in CUDA. Each takes the number of items first."""

@@ -1,0 +1,35 @@
+"""Running a kernel by name, on either kind of device."""
+
+from functools import cache
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+LEVELS = 16
+FEATURES = 2 * LEVELS
+HIDDEN = 64
+MAX_LOG_DENSITY = 15.0
+MIN_TRANSMITTANCE = 1e-4
+ADAM_BETAS = (0.9, 0.999)
+ADAM_EPSILON = 1e-15
+
+
+class Launcher(Protocol):
+    device: torch.device
+    sum_type: torch.dtype
+    """What the table's gradient is added up in."""
+
+    def __call__(self, kernel: str, items: int, *arguments: Tensor | int | float) -> None: ...
+
+
+@cache
+def launcher_for(device: torch.device) -> Launcher:
+    if device.type == "cuda":
+        from viewgap.kernels.device import Device
+        from viewgap.methods.ngp.cuda.launcher import CudaLauncher
+
+        return CudaLauncher(Device())
+    from viewgap.methods.ngp.cpu.launcher import CpuLauncher
+
+    return CpuLauncher()

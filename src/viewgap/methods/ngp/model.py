@@ -1,0 +1,94 @@
+"""A trained field as a model that can be scored."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+import torch
+from torch import Tensor
+
+from viewgap.methods.ngp.archive import read_archive, write_archive
+from viewgap.methods.ngp.frame import Frame
+from viewgap.methods.ngp.launcher import Launcher
+from viewgap.methods.ngp.mlp import tensor_cores
+from viewgap.methods.ngp.rays import Rays, Rig
+from viewgap.methods.ngp.recipe import Recipe
+from viewgap.methods.ngp.volume import Blend, Volume
+from viewgap.scene.model import Camera
+from viewgap.spec.files import Record
+from viewgap.spec.rendering import Colour
+from viewgap.splats.backend import Rendering
+from viewgap.splats.memory import explain_memory_errors
+
+MODEL_FILE = "ngp.npz"
+RAYS_AT_ONCE = {"cpu": 2**12, "cuda": 2**15}
+POINTS_AT_ONCE = {"cpu": 2**13, "cuda": 2**19}
+
+
+class _Header(Record):
+    format: Literal["viewgap-ngp"] = "viewgap-ngp"
+    version: Literal[1] = 1
+    recipe: Recipe
+    frame: Frame
+    background: Colour
+    min_alpha: float
+
+
+class NgpModel:
+    sh_degree = None
+    conventions = None
+
+    def __init__(self, volume: Volume, frame: Frame, background: Colour) -> None:
+        self.volume, self.frame, self.background = volume, frame, background
+        self._device = volume.launch.device
+
+    def render(
+        self, cameras: Sequence[Camera], sh_degree: int | None = None
+    ) -> Iterator[Rendering]:
+        for camera in cameras:
+            with explain_memory_errors(), tensor_cores(self._device):
+                rendering = self._render(camera)
+            yield rendering
+
+    def save(self, folder: Path) -> Path:
+        header = _Header(
+            recipe=self.volume.recipe,
+            frame=self.frame,
+            background=self.background,
+            min_alpha=self.volume.occupancy.min_alpha,
+        )
+        write_archive(folder / MODEL_FILE, header, _tensors(self.volume))
+        return folder / MODEL_FILE
+
+    @classmethod
+    def load(cls, folder: Path, launch: Launcher) -> Self:
+        header = read_archive(folder / MODEL_FILE, _Header, {})
+        volume = Volume(header.recipe, launch)
+        read_archive(folder / MODEL_FILE, _Header, _tensors(volume))
+        volume.occupancy.min_alpha = header.min_alpha
+        return cls(volume, header.frame, header.background)
+
+    def _render(self, camera: Camera) -> Rendering:
+        rig = Rig([self.frame.place(camera)], self._device)
+        colours, clear = [], []
+        for pixels in torch.arange(rig.pixels, device=self._device).split(
+            RAYS_AT_ONCE[self._device.type]
+        ):
+            blend = self._trace(rig.rays(pixels, torch.full_like(pixels, 0.5, dtype=torch.float32)))
+            colours.append(blend.colours + blend.clear * blend.clear.new_tensor(self.background))
+            clear.append(blend.clear)
+        shape = (camera.height, camera.width)
+        return Rendering(torch.cat(colours).view(*shape, 3), 1 - torch.cat(clear).view(shape))
+
+    def _trace(self, rays: Rays) -> Blend:
+        samples, size = self.volume.sample(rays), POINTS_AT_ONCE[self._device.type]
+        logits = torch.empty_like(samples.points)
+        for first in range(0, len(logits), size):
+            rows = slice(first, first + size)
+            harmonics = rays.harmonics[samples.owners[rows]]
+            logits[rows] = self.volume.field.evaluate(samples.points[rows], harmonics).logits
+        return self.volume.blend(samples, logits)
+
+
+def _tensors(volume: Volume) -> dict[str, Tensor]:
+    return {**volume.field.parameters._asdict(), "occupied": volume.occupancy.occupied}

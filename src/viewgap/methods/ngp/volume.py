@@ -1,0 +1,88 @@
+"""Volume rendering: choosing each ray's samples, and blending them.
+
+Every ray takes the same strides, which lengthen with distance, and may have a sample in each.
+"""
+
+from math import ceil, sqrt
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from viewgap.methods.ngp.field import Field
+from viewgap.methods.ngp.launcher import Launcher
+from viewgap.methods.ngp.occupancy import Occupancy
+from viewgap.methods.ngp.rays import Rays
+from viewgap.methods.ngp.recipe import Recipe
+
+WORD = 32
+
+
+class Samples(NamedTuple):
+    """Ray after ray, front to back, then padding that belongs to no ray."""
+
+    points: Tensor
+    """(S, 4)"""
+    owners: Tensor
+    """(S,) The ray of each."""
+    ends: Tensor
+    """(R,) Where each ray's samples end. A ray that ends past S did not fit, and has none."""
+
+
+class Blend(NamedTuple):
+    colours: Tensor
+    """(R, 3) over black."""
+    clear: Tensor
+    """(R, 1) The share of the background that shows."""
+    behind: Tensor
+    """(S,) The transmittance just past each sample."""
+
+
+class Volume:
+    def __init__(self, recipe: Recipe, launch: Launcher) -> None:
+        self.recipe, self.launch = recipe, launch
+        self.field, self.occupancy = Field(recipe, launch), Occupancy(recipe, launch.device)
+        edges = [recipe.near]
+        while edges[-1] < 2 * sqrt(3) * recipe.reach:
+            edges.append(edges[-1] + max(recipe.min_stride, edges[-1] * recipe.cone_angle))
+        self.edges = torch.tensor(edges, device=launch.device)
+        """The distances at which strides meet, out to the volume's diagonal."""
+
+    def sample(self, rays: Rays, room: int | None = None) -> Samples:
+        """The points that are in occupied cells, not too faint, and not hidden.
+
+        Given the `room` for them, this does not wait for the device.
+        """
+        recipe, count, strides = self.recipe, len(rays.origins), len(self.edges) - 1
+        kept = self.edges.new_empty(count, ceil(strides / WORD), dtype=torch.int32)
+        counts = kept.new_empty(count)
+        paths = (rays.origins, rays.directions, rays.phases, self.edges, strides, recipe.reach)
+        self.launch(
+            *("march", count, *paths),
+            *(self.occupancy.occupied, recipe.grid_size, self.occupancy.min_alpha),
+            *(self.field.levels, *self.field.parameters, kept, counts),
+        )
+        ends = counts.cumsum(0)
+        room = int(ends[-1]) if room is None else room
+        points, owners = self.edges.new_zeros(room, 4), ends.new_zeros(room)
+        self.launch("pack", count, *paths, kept, ends, room, points, owners)
+        return Samples(points, owners, ends)
+
+    def blend(self, samples: Samples, logits: Tensor) -> Blend:
+        count, room = len(samples.ends), len(logits)
+        blend = Blend(
+            logits.new_empty(count, 3), logits.new_empty(count, 1), logits.new_empty(room)
+        )
+        self.launch("blend", count, samples.ends, room, samples.points, logits, *blend)
+        return blend
+
+    def blend_backward(
+        self, samples: Samples, logits: Tensor, blend: Blend, backgrounds: Tensor, by_pixels: Tensor
+    ) -> Tensor:
+        """The logits' gradient, from that of the (R, 3) colours over their backgrounds."""
+        by_logits = torch.zeros_like(logits)
+        self.launch(
+            *("blend_backward", len(samples.ends), samples.ends, len(logits), samples.points),
+            *(logits, blend.behind, backgrounds, by_pixels, by_logits),
+        )
+        return by_logits
