@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import JsonValue
@@ -29,8 +30,8 @@ class Job:
     period: int
     """Under the renamed layout, every this many views is held out. Otherwise above their count."""
     long_side: int
-    transparent: bool
-    """Whether the scene's photos had alpha, and so were put on black."""
+    background: Literal["black", "white"] | None
+    """What to train on, if it is asked for or was put behind transparent photos."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,9 @@ class Trainer:
     any_period: bool = False
     """Whether a flag sets the n of its every-nth rule."""
     centred: bool = False
+    """Whether it ignores the principal point."""
+    white: bool = False
+    """Whether a flag makes its background white."""
     spare_view: bool = False
     """Whether it holds out its first view whatever it is told."""
     prepare: Callable[[Job], None] = lambda job: None

@@ -32,7 +32,7 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
         conventions=RenderConventions(
             near=0.01,
             dilation=0.1 if mip else 0.3,
-            filter_2d="antialiased" if mip else "classic",
+            filter_2d="mip" if mip else "classic",
             alpha_cap=0.999,
             bounds="opacity",
         ),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from viewgap.interop.trainers import inria
-from viewgap.interop.trainers.base import Job, Recipe, Trainer, TrainerRun
+from viewgap.interop.trainers.base import Job, Recipe, TrainerRun
 
 
 def _recipe(job: Job) -> Recipe:
@@ -19,4 +19,4 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
     return inria.run(TRAINER.name, folder, asked, args or {})
 
 
-TRAINER = Trainer("3dgs", ("filtered", "renamed"), _recipe, _read, inria.RUN_FROM, centred=True)
+TRAINER = inria.trainer("3dgs", _recipe, _read)

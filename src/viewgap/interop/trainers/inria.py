@@ -1,7 +1,7 @@
 """What the official 3DGS code and its forks share: their flags, cfg_args and cameras.json."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -9,14 +9,20 @@ from typing import Any
 
 from viewgap.interop.configs import read_namespace, scalars
 from viewgap.interop.evidence import Evidence, NoEvidenceError
-from viewgap.interop.trainers.base import Command, Job, Recipe, TrainerRun, chosen_model
+from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, TrainerRun, chosen_model
 from viewgap.protocol.rules import PERIOD
 from viewgap.scene import cameras_json
 from viewgap.scene.model import View
 from viewgap.spec.rendering import BLACK, RenderConventions
 
-RUN_FROM = "the trainer's own folder"
 _PATHS = ("source_path", "model_path", "port")
+
+
+def trainer(
+    name: str, recipe: Callable[[Job], Recipe], read: Callable[[Path, Path], TrainerRun | None]
+) -> Trainer:
+    layouts = ("filtered", "renamed")
+    return Trainer(name, layouts, recipe, read, "the trainer's folder", centred=True, white=True)
 
 
 def recipe(job: Job, *flags: str | int) -> Recipe:
@@ -24,6 +30,8 @@ def recipe(job: Job, *flags: str | int) -> Recipe:
     train: Command = ["python", "train.py", "-s", job.data, "-m", job.output, "-r", 1, *flags]
     if job.layout == "renamed":
         train.append("--eval")
+    if job.background == "white":
+        train.append("--white_background")
     return Recipe([train], ("--model", job.output))
 
 

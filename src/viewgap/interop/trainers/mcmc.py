@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from viewgap.interop.trainers import inria
-from viewgap.interop.trainers.base import Job, Recipe, Trainer, TrainerRun
+from viewgap.interop.trainers.base import Job, Recipe, TrainerRun
 
-_CAPS = {
+PUBLISHED_CAPS = {
     "bicycle": 5_900_000,
     "garden": 5_200_000,
     "stump": 4_750_000,
@@ -21,7 +21,9 @@ _OTHER_CAP = 1_000_000
 
 def _recipe(job: Job) -> Recipe:
     # It exits without a cap, and starts from random points unless told otherwise.
-    return inria.recipe(job, "--cap_max", _CAPS.get(job.scene, _OTHER_CAP), "--init_type", "sfm")
+    return inria.recipe(
+        job, "--cap_max", PUBLISHED_CAPS.get(job.scene, _OTHER_CAP), "--init_type", "sfm"
+    )
 
 
 def _read(folder: Path, asked: Path) -> TrainerRun | None:
@@ -31,6 +33,4 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
     return inria.run(TRAINER.name, folder, asked, args)
 
 
-TRAINER = Trainer(
-    "3dgs-mcmc", ("filtered", "renamed"), _recipe, _read, inria.RUN_FROM, centred=True
-)
+TRAINER = inria.trainer("3dgs-mcmc", _recipe, _read)

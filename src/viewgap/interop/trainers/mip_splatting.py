@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from viewgap.interop.trainers import inria
-from viewgap.interop.trainers.base import Job, Recipe, Trainer, TrainerRun
+from viewgap.interop.trainers.base import Job, Recipe, TrainerRun
 
 
 def _recipe(job: Job) -> Recipe:
@@ -19,6 +19,4 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
     )
 
 
-TRAINER = Trainer(
-    "mip-splatting", ("filtered", "renamed"), _recipe, _read, inria.RUN_FROM, centred=True
-)
+TRAINER = inria.trainer("mip-splatting", _recipe, _read)

@@ -59,8 +59,8 @@ def _recipe(job: Job) -> Recipe:
     run = job.output / "splatfacto" / "run"
     train: Command = ["ns-train", "splatfacto", "--output-dir", job.output.parent]
     train += ["--experiment-name", job.output.name, "--timestamp", run.name, "--vis", "tensorboard"]
-    if job.transparent:
-        train += ["--pipeline.model.background-color", "black"]
+    if job.background:
+        train += ["--pipeline.model.background-color", job.background]
     train += ["colmap", "--data", job.data, "--colmap-path", "sparse/0", "--downscale-factor", 1]
     if job.layout == "filtered":
         train += ["--eval-mode", "all"]
@@ -126,4 +126,5 @@ TRAINER = Trainer(
     _read,
     "nerfstudio's environment",
     any_period=True,
+    white=True,
 )

@@ -1,0 +1,76 @@
+"""Checking what a run or a code base held out."""
+
+import logging
+from pathlib import Path
+
+from viewgap.api.inputs import as_scene
+from viewgap.interop.audit import RunAudit, audit_run
+from viewgap.interop.commands import SPLIT, export_around
+from viewgap.interop.runs import TrainerRun, read_run, runs_under
+from viewgap.interop.sources import SourceAudit, audit_sources, source_files
+from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.protocol.split import fit_split
+from viewgap.scene.model import Scene
+from viewgap.scene.names import listing
+from viewgap.spec.errors import ViewgapError
+
+log = logging.getLogger(__name__)
+
+
+def audit(
+    path: str | Path,
+    *,
+    split: Split | str | Path | None = None,
+    arm: Arm | None = None,
+    scene: Scene | str | Path | None = None,
+) -> RunAudit | SourceAudit:
+    """Say what a trainer's output folder was trained on, or how a source tree holds views out.
+
+    `scene` adds viewing directions to the camera centres in `split`, which tells apart the cameras
+    of a rig.
+    """
+    path = Path(path)
+    if arm not in (None, *ARMS):
+        raise ViewgapError(f"--arm: there is no arm {arm!r}. Choose {' or '.join(ARMS)}.")
+    if not path.exists():
+        raise ViewgapError(f"{path} does not exist. Give a run's folder or a source tree.")
+    if run := read_run(path):
+        return _audit_run(run, split, arm, scene)
+    files = [] if split or arm or scene or (path / SPLIT).is_file() else source_files(path)
+    if files and any(file.suffix not in (".yml", ".yaml") for file in files):
+        return audit_sources(path, files)
+    if len(runs := runs_under(path)) == 1:
+        return _audit_run(runs[0], split, arm, scene)
+    if runs:
+        folders = listing([str(run.folder) for run in runs])
+        raise ViewgapError(f"{path} holds several runs: {folders}. Give one of them.")
+    if files:
+        return audit_sources(path, files)
+    raise ViewgapError(
+        f"{path} is not the output of a known trainer: there is no cfg_args, cameras.json, "
+        "cfg.yml, config.yml, nb-info.json or Brush export. Give a run's folder, or a source "
+        "tree without --split."
+    )
+
+
+def _audit_run(
+    run: TrainerRun,
+    split: Split | str | Path | None,
+    arm: Arm | None,
+    scene: Scene | str | Path | None,
+) -> RunAudit:
+    if split is None and (export := export_around(run.folder)):
+        split = export / SPLIT
+        arm = arm or next(
+            (a for a in ARMS if run.folder.is_relative_to(export / "models" / a)), None
+        )
+        log.info("Judging by %s, the split of the export that this run is in.", split)
+    if split is None:
+        if arm or scene:
+            raise ViewgapError("--arm and --scene need the split. Name its file with --split.")
+        return audit_run(run)
+    split = split if isinstance(split, Split) else Split.load(split)
+    if scene is None:
+        return audit_run(run, None, split, arm)
+    scene = as_scene(scene)
+    return audit_run(run, scene, fit_split(split, scene), arm)

@@ -1,0 +1,70 @@
+"""`viewgap export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rich.text import Text
+from typer import Option
+
+import viewgap
+from viewgap.cli import options
+from viewgap.cli.console import show, working
+from viewgap.interop.commands import SCRIPT
+from viewgap.report.formats import printable
+
+
+def export(
+    scene: options.ScenePath,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="A new folder for both arms.")
+    ],
+    trainer: Annotated[
+        str,
+        Option(
+            "--for",
+            metavar="TRAINER",
+            help="3dgs, mip-splatting, 3dgs-mcmc, gsplat, nerfstudio, nerfbaselines or brush.",
+        ),
+    ],
+    split: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The file that `viewgap split` saved. Default: its default."),
+    ] = None,
+    layout: Annotated[
+        str | None,
+        Option(metavar="filtered|renamed|lists", help="Default: the trainer's safest."),
+    ] = None,
+    points: options.PointsPolicy = "all",
+    images: options.Images = None,
+    max_size: options.MaxSize = None,
+    lens: options.Lens = "undistort",
+    background: Annotated[
+        str, Option(metavar="black|white", help="Behind transparent photos and renders.")
+    ] = "black",
+    json: options.Json = False,
+) -> None:
+    """Write both arms for your own trainer, and print the commands from there to the report.
+
+    \b
+    Example:
+      viewgap export scenes/garden -o garden-arms --for 3dgs --images images_4
+    """
+    with working() as progress:
+        made = viewgap.export(
+            viewgap.load_scene(scene, images=images),
+            output=output,
+            trainer=trainer,
+            split=split,
+            layout=layout,
+            points=points,
+            max_size=max_size,
+            lens=lens,
+            background=background,
+            progress=progress,
+        )
+    if json:
+        return show(made, "")
+    show(Text(f"# Wrote both arms for {made.trainer}, in the {made.layout} layout."), "")
+    # Printed bare, so that no command is broken across lines.
+    for line in (*made.script(), f"# These commands are also in {output / SCRIPT}"):
+        print(printable(line))

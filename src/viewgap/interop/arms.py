@@ -1,0 +1,70 @@
+"""Both arms of a split, written in the layout that one trainer honours."""
+
+from itertools import count
+from pathlib import Path
+
+from viewgap.interop.folder import photo_or_file, write_folder
+from viewgap.interop.layouts import SPARE, file_stems, period_of
+from viewgap.interop.plan import Plan
+from viewgap.interop.trainers.base import Job
+from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.scene.model import Pixels, View
+from viewgap.spec.progress import Progress
+
+
+def write_arms(plan: Plan, output: Path, progress: Progress) -> list[Job]:
+    """Write `output/interp` and `output/extrap`."""
+    views = {view.name: view for view in plan.scene.views}
+    placed: dict[str, Path] = {}
+
+    def photos_of(name: str) -> Pixels | Path:
+        return placed.get(name) or photo_or_file(plan.photos, views[name])
+
+    contents = {arm: _contents(plan, arm) for arm in ARMS}
+    done, total = count(1), sum(map(len, contents.values()))
+    for arm, pairs in contents.items():
+        files = write_folder(
+            output / arm,
+            pairs,
+            photos_of,
+            plan.points[arm],
+            lambda: progress("Exporting photos", next(done), total),
+        )
+        named = {view.name: file for (_, view), file in zip(pairs, files, strict=True)}
+        placed.update({name: output / arm / "images" / file for name, file in named.items()})
+        if plan.layout == "lists":
+            _write_lists(output / arm, plan.split, arm, named)
+    jobs = [_job(plan, arm, output) for arm in ARMS]
+    for job in jobs:
+        plan.trainer.prepare(job)
+    return jobs
+
+
+def _contents(plan: Plan, arm: Arm) -> list[tuple[str, View]]:
+    stems = file_stems(plan.split, arm, plan.layout)
+    pairs = [(stem, View(name, plan.photos.camera(name))) for name, stem in stems.items()]
+    if plan.layout == "filtered" and plan.trainer.spare_view:
+        pairs.insert(0, (SPARE, pairs[0][1]))
+    return pairs
+
+
+def _write_lists(folder: Path, split: Split, arm: Arm, files: dict[str, str]) -> None:
+    # nerfstudio asks for "val" while it trains, and stops without it.
+    holdout = split.arms[arm]
+    for part, names in (("train", holdout.train), ("val", holdout.test), ("test", holdout.test)):
+        (folder / f"{part}_list.txt").write_text("".join(f"{files[name]}\n" for name in names))
+
+
+def _job(plan: Plan, arm: Arm, output: Path) -> Job:
+    cameras = [plan.photos.camera(name) for name in plan.scene.names]
+    period = period_of(plan.split.arms[arm]) if plan.layout == "renamed" else None
+    return Job(
+        scene=plan.scene.name,
+        arm=arm,
+        layout=plan.layout,
+        data=output / arm,
+        output=output / "models" / arm,
+        period=period or len(cameras) + 1,
+        long_side=max(max(camera.width, camera.height) for camera in cameras),
+        background=plan.background,
+    )

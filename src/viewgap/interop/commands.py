@@ -1,0 +1,109 @@
+"""The commands that lead from an export to its report, and the record that an export leaves."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from viewgap.interop.layouts import Layout
+from viewgap.interop.plan import Plan
+from viewgap.interop.trainers.base import Command, Job
+from viewgap.protocol.holdout import Arm
+from viewgap.scene.load import load_scene
+from viewgap.scene.model import Scene
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.files import Document, Record, atomic_write
+
+RECORD, SPLIT, SCRIPT = "export.json", "split.json", "commands.sh"
+
+
+class ExportedArm(Record):
+    data: str
+    model: str
+    """Where the printed commands have the trainer write."""
+    points: int
+    train: tuple[str, ...]
+    """Commands, quoted for a POSIX shell."""
+    eval: str
+
+
+class Export(Document):
+    format: Literal["viewgap.export"] = "viewgap.export"
+    version: Literal[1] = 1
+    trainer: str
+    layout: Layout
+    points: str
+    scene: str
+    split: str
+    run_from: str
+    """Where the training commands are typed."""
+    arms: dict[Arm, ExportedArm]
+    report: str
+    """The last command."""
+
+    def script(self) -> list[str]:
+        """Every command, in order, with comments."""
+        arms = self.arms.values()
+        return [
+            f"# Train both arms, from {self.run_from}:",
+            *(command for arm in arms for command in arm.train),
+            "# Score them and report the gap:",
+            *(arm.eval for arm in arms),
+            self.report,
+        ]
+
+
+def describe(plan: Plan, jobs: Sequence[Job], output: Path, points: str) -> Export:
+    scene, images = _scene_arguments(plan.scene)
+    settings = plan.photos.settings
+    flags: Command = [] if images is None else ["--images", images]
+    flags += [] if settings.max_size is None else ["--max-size", settings.max_size]
+    flags += ["--lens", "ignore"] if settings.lens == "ignore" else []
+    arms, results = {}, [output / "results" / job.arm for job in jobs]
+    for job, result in zip(jobs, results, strict=True):
+        recipe = plan.trainer.recipe(job)
+        score: Command = ["viewgap", "eval", scene, "--split", output / SPLIT, "--arm", job.arm]
+        arms[job.arm] = ExportedArm(
+            data=str(job.data),
+            model=str(job.output),
+            points=len(plan.points[job.arm].positions),
+            train=tuple(map(_quoted, recipe.commands)),
+            eval=_quoted([*score, *recipe.to_score, "-o", result, *flags]),
+        )
+    return Export(
+        trainer=plan.trainer.name,
+        layout=plan.layout,
+        points=points,
+        scene=str(scene),
+        split=str(output / SPLIT),
+        run_from=plan.trainer.run_from,
+        arms=arms,
+        report=_quoted(["viewgap", "report", *results, "-o", output / "report"]),
+    )
+
+
+def save(export: Export, output: Path) -> None:
+    with atomic_write(output / SCRIPT) as file:
+        file.write(os.fsencode("\n".join(["#!/bin/sh", "set -e", *export.script(), ""])))
+    export.save(output / RECORD)
+
+
+def export_around(run: Path) -> Path | None:
+    """The folder of the export whose printed commands made this run."""
+    models = (folder for folder in run.parents if folder.name == "models")
+    return next((f.parent for f in models if (f.parent / SCRIPT).is_file()), None)
+
+
+def _scene_arguments(scene: Scene) -> tuple[Path, Path | None]:
+    """The shortest SCENE and --images that load this scene again."""
+    with suppress(ViewgapError):
+        if (again := load_scene(scene.root)).source == scene.source:
+            same = again.photo_folder == scene.photo_folder
+            return scene.root, None if same else scene.photo_folder
+    return scene.source, scene.photo_folder
+
+
+def _quoted(command: Command) -> str:
+    return shlex.join(map(str, command))

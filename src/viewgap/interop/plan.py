@@ -1,0 +1,117 @@
+"""Checking that a split can be exported for a trainer, before anything is written."""
+
+import logging
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from viewgap.interop.layouts import Layout, period_of
+from viewgap.interop.trainers import TRAINERS
+from viewgap.interop.trainers.base import Trainer
+from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.protocol.points import starting_points
+from viewgap.protocol.rules import PERIOD
+from viewgap.scene.decode import open_photo
+from viewgap.scene.model import Points, Scene, View
+from viewgap.scene.photos import Photos
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.rendering import BLACK
+
+log = logging.getLogger(__name__)
+
+_RANDOM_POINTS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """An export that has been checked, and has written nothing yet."""
+
+    scene: Scene
+    photos: Photos
+    split: Split
+    trainer: Trainer
+    layout: Layout
+    points: dict[Arm, Points]
+    background: Literal["black", "white"] | None
+
+
+def plan_export(
+    scene: Scene, photos: Photos, split: Split, name: str, layout: str | None, points: str
+) -> Plan:
+    if name not in TRAINERS:
+        raise ViewgapError(
+            f"--for: there is no trainer {name!r}. Choose from: {', '.join(sorted(TRAINERS))}. "
+            "A fork takes the name of its original."
+        )
+    trainer = TRAINERS[name]
+    chosen = _layout(trainer, layout, split)
+    starts = {arm: starting_points(scene, split.arms[arm], points) for arm in ARMS}
+    photos.check(scene.names)
+    background = _background(trainer, scene, photos)
+    _warn_of_losses(trainer, scene, photos)
+    filled = {arm: start or _random_points(scene) for arm, start in starts.items()}
+    return Plan(scene, photos, split, trainer, chosen, filled, background)
+
+
+def _layout(trainer: Trainer, asked: str | None, split: Split) -> Layout:
+    layout = next((one for one in trainer.layouts if asked in (None, one)), None)
+    if layout is None:
+        raise ViewgapError(
+            f"--layout: {trainer.name} does not honour {asked!r}. "
+            f"Choose {' or '.join(trainer.layouts)}."
+        )
+    period = period_of(split.arms.interp)
+    if layout == "renamed" and not (period == PERIOD or (period and trainer.any_period)):
+        raise ViewgapError(
+            f"--layout renamed: {trainer.name} holds out every "
+            f"{'n-th' if trainer.any_period else f'{PERIOD}th'} view, which cannot make "
+            f"{len(split.arms.interp.test):,} of {len(split.centres):,}. "
+            f"Use --layout {trainer.layouts[0]}."
+        )
+    return layout
+
+
+def _background(trainer: Trainer, scene: Scene, photos: Photos) -> Literal["black", "white"] | None:
+    if photos.settings.background == BLACK:
+        return "black" if any(map(_is_transparent, scene.views)) else None
+    if photos.settings.background != (1, 1, 1) or not trainer.white:
+        raise ViewgapError(
+            f"--background: {trainer.name} cannot be told to train on that colour. "
+            f"Choose black{' or white' if trainer.white else ''}."
+        )
+    return "white"
+
+
+def _is_transparent(view: View) -> bool:
+    if view.photo is None:
+        return False
+    with open_photo(view.photo) as image:
+        return image.has_transparency_data
+
+
+def _warn_of_losses(trainer: Trainer, scene: Scene, photos: Photos) -> None:
+    cameras = [photos.camera(name) for name in scene.names]
+    off_centre = max(np.hypot(c.cx - c.width / 2, c.cy - c.height / 2) for c in cameras)
+    if trainer.centred and off_centre > 1:
+        log.warning(
+            "%s ignores the principal point, which is up to %.1f pixels from the centre here. "
+            "That lowers both arms' scores.",
+            *(trainer.name, off_centre),
+        )
+    if any(view.mask for view in scene.views):
+        log.warning("The masks are not exported: %s trains on whole photos.", trainer.name)
+    if scene.points is None:
+        log.warning(
+            "%s has no points, so both arms start from the same %d random ones.",
+            *(scene.source, _RANDOM_POINTS),
+        )
+
+
+def _random_points(scene: Scene) -> Points:
+    """Grey, in a cube that holds every camera. Most trainers stop on a model without points."""
+    centres = np.array([view.camera.centre for view in scene.views])
+    middle = centres.mean(axis=0)
+    reach = 1.1 * np.linalg.norm(centres - middle, axis=1).max() or 1
+    offsets = np.random.default_rng(0).uniform(-reach, reach, (_RANDOM_POINTS, 3))
+    return Points(middle + offsets, np.full(offsets.shape, 128, np.uint8))
