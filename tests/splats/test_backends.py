@@ -1,10 +1,15 @@
 """Every back end against the dense float64 reference, and against torch's Adam."""
 
+from dataclasses import replace
+
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
+from scipy.stats import kstest
 
 from tests.splats.cases import CASES, RATES, camera, cloud, expected, relative_error, step
-from viewgap.splats.backend import ADAM_BETAS, ADAM_EPSILON, TrainingState
+from viewgap.splats.backend import ADAM_BETAS, ADAM_EPSILON, Rates, TrainingState
+from viewgap.splats.forces import Noise, Penalties
 from viewgap.splats.gaussians import PARAMETERS
 
 
@@ -76,3 +81,43 @@ def test_train_is_gradients_then_apply(backend):
             assert relative_error(*pair) < 1e-3, (moments, name)
     for name in ("norm", "absolute", "views"):
         assert relative_error(getattr(fused.screen, name), getattr(plain.screen, name)) < 1e-3
+
+
+def test_penalties_reach_adam_for_seen_and_unseen_alike(backend):
+    def first_moments(penalties):
+        gaussians = cloud(301)
+        gaussians.means[96:224] -= 100
+        state = TrainingState.start(gaussians.to(backend.device))
+        backend.train(state, [replace(step(), penalties=penalties)])
+        return state.first_moments
+
+    exact = cloud(301).map(lambda values: values.double().requires_grad_())
+    (0.3 * exact.opacity_logits.sigmoid().mean() + 2 * exact.log_scales.exp().mean()).backward()
+    plain, penalised = first_moments(Penalties()), first_moments(Penalties(opacity=0.3, scale=2))
+    for name in ("opacity_logits", "log_scales"):
+        added = (getattr(penalised, name) - getattr(plain, name)) / (1 - ADAM_BETAS[0])
+        assert relative_error(added, getattr(exact, name).grad) < 1e-3
+    assert relative_error(penalised.means, plain.means.cpu().double()) < 1e-4
+
+
+def test_noise_is_the_covariance_times_a_normal_and_spares_the_opaque(backend):
+    start = cloud(3000, log_scale=-1.0, degree=0)
+    opacities = torch.tensor([0.001, 0.02, 0.5]).repeat(1000)
+    start.opacity_logits[:] = opacities.logit()
+
+    def moves(key):
+        state = TrainingState.start(start.map(torch.clone).to(backend.device))
+        still = replace(step(camera(8, 8), sh_degree=0), rates=Rates(*[0.0] * 6))
+        backend.train(state, [replace(still, noise=Noise(size=7.0, key=key))])
+        return (state.gaussians.means.cpu() - start.means).double()
+
+    turns = torch.tensor(Rotation.from_quat(start.quats, scalar_first=True).as_matrix())
+    covariances = turns * (2 * start.log_scales).exp()[:, None] @ turns.mT
+    gates = (100 * (0.005 - opacities)).sigmoid()[:, None]
+    moved = [moves(key) for key in (1, 2 + 2**40)]
+    normals = [(torch.linalg.solve(covariances, m) / (7 * gates))[opacities < 0.1] for m in moved]
+    assert moved[0][opacities > 0.1].abs().max() == 0
+    assert moves(1).equal(moved[0])
+    assert kstest(normals[0].ravel(), "norm").pvalue > 1e-3
+    independent = torch.cat([*normals, normals[0].roll(1, 0)], 1).T.cov()
+    assert (independent - torch.eye(9)).abs().max() < 0.12

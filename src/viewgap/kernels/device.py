@@ -14,6 +14,9 @@ from viewgap.kernels.source import Source
 from viewgap.spec.errors import ViewgapError
 
 OLDEST_ARCHITECTURE = 75
+# Kernels can share a processor only if they agree on how much of its cache is shared memory.
+SHARED_MEMORY_PERCENT = -1
+_CARVEOUT = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT
 
 Pointers = tuple[Tensor | None, ...]
 """A struct of pointers."""
@@ -45,13 +48,20 @@ class Device:
                 f"sm_{OLDEST_ARCHITECTURE} or newer"
             )
         self._modules: dict[Source, Any] = {}
+        self._kernels: dict[tuple[Source, str], Kernel] = {}
         self._recording, self._side = torch.cuda.Stream(), torch.cuda.Stream()
 
     def kernel(self, source: Source, name: str) -> Kernel:
+        if (source, name) not in self._kernels:
+            self._kernels[source, name] = self._load(source, name)
+        return self._kernels[source, name]
+
+    def _load(self, source: Source, name: str) -> Kernel:
         if source not in self._modules:
             image = compiled(source, self._architecture)
             (self._modules[source],) = _call(driver.cuModuleLoadData, image)
         (function,) = _call(driver.cuModuleGetFunction, self._modules[source], name.encode())
+        _call(driver.cuFuncSetAttribute, function, _CARVEOUT, SHARED_MEMORY_PERCENT)
 
         def launch(blocks: int, threads: int, *arguments: Argument) -> None:
             if not blocks:

@@ -31,5 +31,7 @@ class MethodSettings(Record):
     stop_at: int | None = Field(default=None, ge=1)
     """End here without scaling the schedule."""
     seed: int = Field(default=0, ge=0, lt=2**63)
+    scene: str | None = None
+    """The scene's name, for settings that were published scene by scene."""
     overrides: dict[str, JsonValue] = Field(default_factory=dict)
     """Changes to the method's own settings, made after the schedule is scaled."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from viewgap.scene.model import Camera
 from viewgap.spec.rendering import RenderConventions
+from viewgap.splats.forces import Noise, Penalties, add_noise, add_penalties
 from viewgap.splats.gaussians import Gaussians
 
 ADAM_BETAS = (0.9, 0.999)
@@ -19,8 +20,8 @@ ADAM_EPSILON = 1e-15
 class Rendering(NamedTuple):
     colour: Tensor
     """(H, W, 3) float32 over the background, not clamped."""
-    alpha: Tensor
-    """(H, W)"""
+    alpha: Tensor | None = None
+    """(H, W), where the model has one."""
 
 
 class Rates(NamedTuple):
@@ -45,6 +46,8 @@ class Step:
     sh_degree: int
     rates: Rates
     ssim_weight: float = 0.2
+    penalties: Penalties = field(default_factory=Penalties)
+    noise: Noise = field(default_factory=Noise)
 
     def __post_init__(self) -> None:
         # Kernels index the photo by the camera's size, with no check of their own.
@@ -108,17 +111,23 @@ class Backend(ABC):
 
     @abstractmethod
     def gradients(self, state: TrainingState, step: Step) -> tuple[float, Gaussians]:
-        """The loss and its gradient. Adds to `state.screen`, and changes nothing else."""
+        """The loss and its gradient, without penalties. Adds to `state.screen` and nothing else."""
 
     @abstractmethod
     def apply(self, state: TrainingState, gradients: Gaussians, rates: Rates) -> None:
         """Update every Gaussian, seen or not, with Adam, and count the step."""
+
+    def finish(self, state: TrainingState, gradients: Gaussians, step: Step) -> None:
+        """All of a step that comes after `gradients`."""
+        add_penalties(gradients, state.gaussians, step.penalties)
+        self.apply(state, gradients, step.rates)
+        add_noise(state.gaussians, step.noise)
 
     def train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
         """Take the steps in turn and return their losses. A back end may fuse the work."""
         losses = []
         for step in steps:
             loss, gradients = self.gradients(state, step)
-            self.apply(state, gradients, step.rates)
+            self.finish(state, gradients, step)
             losses.append(loss)
         return losses

@@ -56,7 +56,7 @@ class GsplatBackend(Backend):
 
     def gradients(self, state: TrainingState, step: Step) -> tuple[float, Gaussians]:
         (step,) = next(with_photos_on(self.device, [step]))
-        schedule = Schedule(self._card, [step_frame(step, 1)])
+        schedule = Schedule(self._card, [step_frame(step)])
         gradients = self._backward(state, step, schedule, Loss(self._card, [step.camera]))
         return schedule.outcome().losses[0], gradients
 
@@ -66,10 +66,10 @@ class GsplatBackend(Backend):
     def train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
         losses = []
         for part in with_photos_on(self.device, steps):
-            schedule = Schedule(self._card, [step_frame(step, 1) for step in part])
+            schedule = Schedule(self._card, [step_frame(step) for step in part])
             loss = Loss(self._card, [step.camera for step in part])
             for step in part:
-                self.apply(state, self._backward(state, step, schedule, loss), step.rates)
+                self.finish(state, self._backward(state, step, schedule, loss), step)
             losses += schedule.outcome().losses
         return losses
 

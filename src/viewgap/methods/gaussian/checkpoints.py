@@ -31,10 +31,11 @@ class Checkpoints:
             return
         groups = (state.gaussians, state.first_moments, state.second_moments)
         tensors = [tensor for group in groups for tensor in group.parameters()]
+        optional = (state.gaussians.filter_3d, state.screen.absolute)
         with atomic_write(self._path) as file:
             np.save(file, [state.steps_done, seconds])
-            for tensor in (*tensors, state.screen.norm, state.screen.views):
-                np.save(file, tensor.cpu().numpy())
+            for tensor in (*tensors, state.screen.norm, state.screen.views, *optional):
+                np.save(file, [] if tensor is None else tensor.cpu().numpy())
         ended = monotonic()
         self._due = ended + max(MIN_INTERVAL_S, (ended - began) / MAX_TIME_SHARE)
 
@@ -59,5 +60,7 @@ def _read(file: BinaryIO, device: torch.device) -> tuple[TrainingState, float]:
 
     steps_done, seconds = np.load(file)
     gaussians, first, second = group(), group(), group()
-    screen = ScreenGradients(norm=tensor(), absolute=None, views=tensor())
+    norm, views = tensor(), tensor()
+    gaussians.filter_3d, absolute = (t if len(t) else None for t in (tensor(), tensor()))
+    screen = ScreenGradients(norm, absolute, views)
     return TrainingState(gaussians, first, second, screen, int(steps_done)), float(seconds)

@@ -1,19 +1,21 @@
-"""The training loop: batches of steps for the back end, with refinement in between."""
+"""The training loop: batches of steps for the back end, with the parts' pauses in between."""
 
 import logging
+from collections.abc import Sequence
 from math import isfinite
 from time import perf_counter
 
 from viewgap.methods.base import Context, TrainingScene
+from viewgap.methods.gaussian import start
 from viewgap.methods.gaussian.checkpoints import Checkpoints
+from viewgap.methods.gaussian.part import Gradients, Run
 from viewgap.methods.gaussian.photos import TrainingPhotos
-from viewgap.methods.gaussian.randomness import Purpose, device_generator, host_generator
-from viewgap.methods.gaussian.recipe import Recipe
-from viewgap.methods.gaussian.refine import refine, reset_opacity
-from viewgap.methods.gaussian.start import NEIGHBOURS, from_points, random_points, scene_extent
+from viewgap.methods.gaussian.randomness import Purpose, host_generator
+from viewgap.methods.gaussian.settings import Parts
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.rendering import RenderConventions
 from viewgap.splats.backend import Step, TrainingState
+from viewgap.splats.gaussians import Gaussians
+from viewgap.splats.memory import release_spare_memory
 
 log = logging.getLogger(__name__)
 
@@ -24,30 +26,39 @@ BATCH_SECONDS = 0.5
 class Trainer:
     """Trains one scene. The state after a step depends only on the state before it and the seed."""
 
-    def __init__(self, scene: TrainingScene, recipe: Recipe, seed: int, context: Context) -> None:
-        self._scene, self._recipe, self._seed, self._context = scene, recipe, seed, context
-        self._cameras = [view.camera for view in scene.views]
-        self._extent = scene_extent(self._cameras)
-        self._photos = TrainingPhotos(scene.views, context.backend.device)
-        self.has_points = scene.points is not None and len(scene.points.positions) > NEIGHBOURS
-        self.conventions = context.backend.honoured(
-            RenderConventions(bounds="opacity", background=scene.background)
-        )
+    def __init__(self, scene: TrainingScene, parts: Parts, seed: int, context: Context) -> None:
+        self._parts, self._recipe, self._context = parts.all, parts.recipe, context
+        cameras, backend, points = [v.camera for v in scene.views], context.backend, scene.points
+        extent = start.scene_extent(cameras)
+        self.has_points = points is not None and len(points.positions) > start.NEIGHBOURS
+        if points is None or not self.has_points:
+            points = start.random_points(cameras, extent, host_generator(seed, Purpose.START))
+            log.warning(
+                "The scene has no points to start from, so training starts from %d random ones.",
+                len(points.positions),
+            )
+        self._points, depth = points, start.subject_depth(cameras, points)
+        self._run = Run(cameras, extent, depth, scene.background, seed, backend)
+        self._photos = TrainingPhotos(scene.views, backend.device)
+        self.conventions = backend.honoured(self._recipe.conventions(scene.background))
+        self._gradients: Gradients = backend.gradients
+        for part in self._parts:
+            self._gradients = part.wrap(self._gradients, self._run)
 
     def run(self, last: int) -> tuple[TrainingState, float]:
         """Train up to step `last`. Also returns the seconds spent in the loop."""
         checkpoints = Checkpoints(self._context.work)
-        state, seconds = checkpoints.load(self._context.backend.device) or (self.start(), 0.0)
+        state, seconds = checkpoints.load(self._run.backend.device) or (self.start(), 0.0)
         if state.steps_done:
             log.info("Continuing from the checkpoint at step %d.", state.steps_done)
         self._context.progress("Training", state.steps_done, last)
         batch = 1
         while state.steps_done < last:
             began, first = perf_counter(), state.steps_done
-            loss = self._advance(state, min(first + batch, last))
+            loss = self.advance(state, min(first + batch, last))
             # Nothing refines the finished model: it would have no steps left to recover in.
             if state.steps_done < last:
-                self._refine_if_due(state)
+                self.pause(state)
             took = perf_counter() - began
             seconds += took
             batch = max(1, min(4 * batch, int(BATCH_SECONDS / took * (state.steps_done - first))))
@@ -57,43 +68,32 @@ class Trainer:
                 checkpoints.save_if_due(state, seconds)
         return state, seconds
 
-    def start(self) -> TrainingState:
-        points = self._scene.points
-        if points is None or not self.has_points:
-            rng = host_generator(self._seed, Purpose.START)
-            points = random_points(self._cameras, self._extent, rng)
-            log.warning(
-                "The scene has no points to start from, so training starts from %d random ones.",
-                len(points.positions),
-            )
-        gaussians = from_points(points, self._recipe)
-        return TrainingState.start(gaussians.to(self._context.backend.device))
+    def start(self, gaussians: Gaussians | None = None) -> TrainingState:
+        gaussians = gaussians or start.from_points(self._points, self._recipe)
+        return self._recipe.begin(gaussians.to(self._run.backend.device), self._run)
 
     def steps(self, numbers: range) -> list[Step]:
         """The steps with these numbers. Each pass over the views takes them in a new order."""
-        recipe, count = self._recipe, len(self._cameras)
+        seed, count = self._run.seed, len(self._run.cameras)
         orders = {
-            epoch: host_generator(self._seed, Purpose.VIEW_ORDER, epoch).permutation(count).tolist()
+            epoch: host_generator(seed, Purpose.VIEW_ORDER, epoch).permutation(count).tolist()
             for epoch in {(number - 1) // count for number in numbers}
         }
-        views = [orders[(number - 1) // count][(number - 1) % count] for number in numbers]
-        return [
-            Step(
-                self._cameras[view],
-                self._photos[view],
-                self.conventions,
-                recipe.degree(number),
-                recipe.rates(number, self._extent),
-                recipe.ssim_weight,
-            )
-            for number, view in zip(numbers, views, strict=True)
-        ]
+        return [self._step(n, orders[(n - 1) // count][(n - 1) % count]) for n in numbers]
 
-    def _advance(self, state: TrainingState, limit: int) -> float:
-        """Take steps up to `limit`, or to the first that needs refining. Returns the mean loss."""
+    def _step(self, number: int, view: int) -> Step:
+        recipe, run = self._recipe, self._run
+        learning = (recipe.degree(number), recipe.rates(number, run.extent), recipe.ssim_weight)
+        step = Step(run.cameras[view], self._photos[view], self.conventions, *learning)
+        for part in self._parts:
+            step = part.alter(step, number, run)
+        return step
+
+    def advance(self, state: TrainingState, limit: int) -> float:
+        """Take steps up to `limit`, or to the first pause. Returns the mean loss."""
         first = state.steps_done + 1
-        due = (n for n in range(first, limit) if self._recipe.refines(n) or self._resets(n))
-        losses = self._context.backend.train(state, self.steps(range(first, next(due, limit) + 1)))
+        due = (n for n in range(first, limit) for part in self._parts if part.pauses(n, self._run))
+        losses = self._train(state, self.steps(range(first, next(due, limit) + 1)))
         loss = sum(losses) / len(losses)
         if not isfinite(loss):
             raise ViewgapError(
@@ -102,18 +102,24 @@ class Trainer:
             )
         return loss
 
-    def _refine_if_due(self, state: TrainingState) -> None:
-        step = state.steps_done
-        if self._recipe.refines(step):
-            rng = device_generator(self._seed, Purpose.SPLIT, step, self._context.backend.device)
-            refine(state, self._recipe, self._extent, rng)
-            if not len(state.gaussians):
-                raise ViewgapError(
-                    f"Every Gaussian was pruned by step {step}. Check that the scene's points "
-                    "and poses share one frame, or train for more --steps."
-                )
-        if self._resets(step):
-            reset_opacity(state, self._recipe.reset_opacity)
+    def _train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
+        backend, losses = self._run.backend, []
+        if self._gradients == backend.gradients:
+            return backend.train(state, steps)
+        for step in steps:
+            loss, gradients = self._gradients(state, step)
+            backend.finish(state, gradients, step)
+            losses.append(loss)
+        return losses
 
-    def _resets(self, step: int) -> bool:
-        return self._recipe.resets(step, white_background=self._scene.background == (1, 1, 1))
+    def pause(self, state: TrainingState) -> None:
+        """Let each part do what is due after the last step."""
+        for part in self._parts:
+            if part.pauses(state.steps_done, self._run):
+                part.between(state, self._run)
+        release_spare_memory(self._run.backend.device)
+        if not len(state.gaussians):
+            raise ViewgapError(
+                f"Every Gaussian was pruned by step {state.steps_done}. Check that the scene's "
+                "points and poses share one frame, or train for more --steps."
+            )

@@ -9,15 +9,23 @@ import torch
 class Purpose(IntEnum):
     START = 0
     VIEW_ORDER = 1
-    SPLIT = 2
+    REFINE = 2
+    NOISE = 3
+    DROPOUT = 4
+    JITTER = 5
+    VIEW_DEPENDENCE = 6
+    VIRTUAL_CAMERA = 7
 
 
 def host_generator(seed: int, purpose: Purpose, counter: int = 0) -> np.random.Generator:
     return np.random.Generator(np.random.Philox(key=seed, counter=[0, 0, counter, purpose]))
 
 
+def random_key(seed: int, purpose: Purpose, counter: int) -> int:
+    return int(host_generator(seed, purpose, counter).integers(2**63))
+
+
 def device_generator(
     seed: int, purpose: Purpose, counter: int, device: torch.device
 ) -> torch.Generator:
-    key = int(host_generator(seed, purpose, counter).integers(2**63))
-    return torch.Generator(device).manual_seed(key)
+    return torch.Generator(device).manual_seed(random_key(seed, purpose, counter))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from viewgap.methods.gaussian.recipe import Recipe
+from viewgap.methods.gaussian.recipes.base import Recipe
 from viewgap.scene.model import Camera, Points
 from viewgap.spec.errors import ViewgapError
 from viewgap.splats.gaussians import SH_DC, Gaussians
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 NEIGHBOURS = 3
 RANDOM_POINTS = 100_000
+SAMPLED_POINTS, SAMPLED_CAMERAS = 5_000, 50
 # In extents. An orbit's subject lies at about 1, and its surroundings beyond.
 RANDOM_DEPTHS = (0.4, 2.5)
 # In extents. This far out, float32 positions are coarser than a tenth of a typical pixel.
@@ -43,6 +44,17 @@ def scene_extent(cameras: Sequence[Camera]) -> float:
     return extent
 
 
+def subject_depth(cameras: Sequence[Camera], points: Points) -> float:
+    """The median depth of the points in the middle half of the photos, from a sample of each."""
+    positions = points.positions[:: len(points.positions) // SAMPLED_POINTS + 1]
+    depths = []
+    for camera in cameras[:: len(cameras) // SAMPLED_CAMERAS + 1]:
+        x, y, z = (positions @ camera.rotation.T + camera.translation).T
+        reach = np.maximum(abs(x) * camera.fx / camera.width, abs(y) * camera.fy / camera.height)
+        depths += z[reach < z / 4].tolist()
+    return float(np.median(depths)) if depths else scene_extent(cameras)
+
+
 def random_points(cameras: Sequence[Camera], extent: float, rng: np.random.Generator) -> Points:
     """Grey points scattered through what the cameras see, at most one for each pixel of a photo."""
     total = min(RANDOM_POINTS, cameras[0].width * cameras[0].height)
@@ -61,10 +73,10 @@ def from_points(points: Points, recipe: Recipe) -> Gaussians:
     """A faint ball at each point, as wide as the distance to its neighbours."""
     count = len(points.positions)
     distances, _ = KDTree(points.positions).query(points.positions, NEIGHBOURS + 1, workers=-1)
-    squares = np.maximum((distances[:, 1:] ** 2).mean(1), 1e-7)
+    scales = recipe.start_scale * np.sqrt(np.maximum((distances[:, 1:] ** 2).mean(1), 1e-7))
     gaussians = Gaussians(
         means=torch.tensor(points.positions).float(),
-        log_scales=torch.tensor(np.log(squares) / 2).float()[:, None].repeat(1, 3),
+        log_scales=torch.tensor(np.log(scales)).float()[:, None].repeat(1, 3),
         quats=torch.tensor([1.0, 0, 0, 0]).repeat(count, 1),
         opacity_logits=torch.full((count,), recipe.start_opacity).logit(),
         sh_dc=(torch.tensor(points.colours) / 255 - 0.5) / SH_DC,

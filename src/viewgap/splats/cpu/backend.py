@@ -51,6 +51,8 @@ class CpuBackend(Backend):
         state.steps_done += 1
 
     def train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
+        if any(any(step.penalties) or step.noise.size for step in steps):
+            return super().train(state, steps)
         model, screen = model_of(state.gaussians), screen_of(state.screen, len(state.gaussians))
         first, second = _moments(state)
         losses = []

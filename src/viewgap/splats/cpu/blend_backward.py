@@ -65,8 +65,8 @@ def blend_backward(
     height, width = canvas.clear.shape
     for index in claim(queue, pairs.first_tile, pairs.end_tile, 1):
         tile = tile_at(index, pairs, height, width)
-        for pair in range(tile.start, tile.end, WIDTH):
-            prefetch(pairs.owners, pair)
+        for ahead in range(tile.start, tile.end, WIDTH):
+            prefetch(pairs.owners, ahead)
         _start(planes, tile, canvas, gradient)
         for end in range(tile.end, tile.start, -_BATCH):
             start = max(end - _BATCH, tile.start)

@@ -19,12 +19,23 @@ __device__ constexpr int group_offset(int parameter) {
     return floats;
 }
 
-__device__ inline void adam(float& value, float& first, float& second, float gradient, float step_size,
-                            float root_correction) {
-    first = fmaf(ADAM_BETA1, first, ADAM_REST1 * gradient);
-    second = fmaf(ADAM_BETA2, second, ADAM_REST2 * gradient * gradient);
-    value = fmaf(-step_size, first / fmaf(sqrtf(second), root_correction, ADAM_EPSILON), value);
-}
+// Adam for one parameter in one step, with that parameter's penalty.
+struct Adam {
+    int parameter;
+    float step_size, root_correction, penalty;
+
+    __device__ Adam(const Frame& frame, int p)
+        : parameter(p), step_size(frame.step_sizes[p]), root_correction(frame.root_correction),
+          penalty(p == OPACITY_LOGITS ? frame.opacity_penalty : p == LOG_SCALES ? frame.scale_penalty : 0) {}
+
+    __device__ void operator()(float& value, float& first, float& second, float gradient) const {
+        if (penalty != 0)
+            gradient += penalty * (parameter == LOG_SCALES ? expf(value) : sigmoid(value) * sigmoid(-value));
+        first = fmaf(ADAM_BETA1, first, ADAM_REST1 * gradient);
+        second = fmaf(ADAM_BETA2, second, ADAM_REST2 * gradient * gradient);
+        value = fmaf(-step_size, first / fmaf(sqrtf(second), root_correction, ADAM_EPSILON), value);
+    }
+};
 
 // Four neighbouring floats of one parameter, on their way through the registers.
 struct Quad {
@@ -45,15 +56,14 @@ struct Quad {
         second = __ldcs(&in(state.second_moments, group));
     }
 
-    __device__ void update(const Optimised& state, size_t group, const float* gradients,
-                           float step_size, float root_correction) {
+    __device__ void update(const Optimised& state, size_t group, const float* gradients, const Adam& adam) {
         if (!exists()) return;
         float4 g = {};
         if (gradients) g = *reinterpret_cast<const float4*>(gradients + group_offset(parameter) + offset);
-        adam(value.x, first.x, second.x, g.x, step_size, root_correction);
-        adam(value.y, first.y, second.y, g.y, step_size, root_correction);
-        adam(value.z, first.z, second.z, g.z, step_size, root_correction);
-        adam(value.w, first.w, second.w, g.w, step_size, root_correction);
+        adam(value.x, first.x, second.x, g.x);
+        adam(value.y, first.y, second.y, g.y);
+        adam(value.z, first.z, second.z, g.z);
+        adam(value.w, first.w, second.w, g.w);
         __stcs(&in(state.values, group), value);
         __stcs(&in(state.first_moments, group), first);
         __stcs(&in(state.second_moments, group), second);
@@ -65,10 +75,11 @@ __device__ inline void adam_short_group(const Optimised& state, const Frame& fra
                                         int members, const float* gradients) {
 #pragma unroll
     for (int p = 0; p < PARAMETERS; p++) {
+        Adam adam(frame, p);
         for (int i = lane(); i < members * width_of(p); i += WARP) {
             size_t at = group * WARP * width_of(p) + i;
             adam(state.values.of[p][at], state.first_moments.of[p][at], state.second_moments.of[p][at],
-                 gradients ? gradients[group_offset(p) + i] : 0, frame.step_sizes[p], frame.root_correction);
+                 gradients ? gradients[group_offset(p) + i] : 0);
         }
     }
 }
@@ -77,7 +88,7 @@ __device__ inline void adam_short_group(const Optimised& state, const Frame& fra
 __device__ inline void adam_group(const Optimised& state, const Frame& frame, size_t group, int members,
                                   const float* gradients) {
     if (members < WARP) return adam_short_group(state, frame, group, members, gradients);
-    float root_correction = frame.root_correction, rest_step = frame.step_sizes[SH_REST];
+    Adam rest(frame, SH_REST);
     Quad quads[SH_REST];
     constexpr int AT_ONCE = 4, ROUNDS = (REST_WIDTH + 3) / 4;
 #pragma unroll
@@ -85,10 +96,10 @@ __device__ inline void adam_group(const Optimised& state, const Frame& frame, si
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++) quads[k].load(state, group, SH_REST, round + k);
 #pragma unroll
-        for (int k = 0; k < AT_ONCE; k++) quads[k].update(state, group, gradients, rest_step, root_correction);
+        for (int k = 0; k < AT_ONCE; k++) quads[k].update(state, group, gradients, rest);
     }
 #pragma unroll
     for (int p = 0; p < SH_REST; p++) quads[p].load(state, group, p, 0);
 #pragma unroll
-    for (int p = 0; p < SH_REST; p++) quads[p].update(state, group, gradients, frame.step_sizes[p], root_correction);
+    for (int p = 0; p < SH_REST; p++) quads[p].update(state, group, gradients, Adam(frame, p));
 }

@@ -98,11 +98,13 @@ class _Batch:
     ) -> None:
         self._card, self._state = card, state
         cameras = [step.camera for step in steps]
-        frames = [step_frame(step, n) for n, step in enumerate(steps, state.steps_done + 1)]
+        count, first = len(state.gaussians), state.steps_done + 1
+        frames = [step_frame(step, number, count) for number, step in enumerate(steps, first)]
+        self._noisy = any(step.noise.size for step in steps)
         self.schedule = Schedule(card, frames)
         self._rasteriser = Rasteriser(card, self.schedule, state.gaussians, cameras, capacity)
         self._loss = Loss(card, cameras)
-        self._sums = self.schedule.control.new_zeros(len(state.gaussians), SUM_COUNT)
+        self._sums = self.schedule.control.new_zeros(count, SUM_COUNT)
 
     def step(self) -> None:
         self.schedule.begin_step()
@@ -110,6 +112,8 @@ class _Batch:
         with self._card.beside(lambda: self._rasteriser.coast(self._state)):
             self._blend_and_back()
             self._rasteriser.update(self._state, self._sums)
+        if self._noisy:
+            self._rasteriser.add_noise()
 
     def write_gradients(self, out: Gaussians) -> None:
         self.schedule.begin_step()

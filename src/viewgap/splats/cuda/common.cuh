@@ -17,11 +17,14 @@ enum Parameter { MEANS, LOG_SCALES, QUATS, OPACITY_LOGITS, SH_DC, SH_REST, PARAM
 // One step's inputs; schedule.py packs them.
 struct Frame {
     const unsigned char* photo;
+    u64 noise_key;
     float rotation[9], translation[3], centre[3];
     float fx, fy, cx, cy;
     float near, dilation, alpha_cap, background[3];
     float ssim_weight;
     float step_sizes[PARAMETERS], root_correction;  // Adam's bias corrections are folded in
+    float opacity_penalty, scale_penalty;           // for one value, not for their mean
+    float noise_size;
     int width, height, sh_degree, filter, square_bounds;
 };
 static_assert(sizeof(Frame) == FRAME_BYTES, "Frame differs from schedule.py");
@@ -80,6 +83,7 @@ __device__ inline int warp_in_grid() { return blockIdx.x * (blockDim.x / WARP) +
 __device__ inline int set_below(u32 bits, int place) { return __popc(bits & ((1u << place) - 1)); }
 __device__ inline int ceil_div(int count, int size) { return (count + size - 1) / size; }
 __device__ inline float clamp(float x, float low, float high) { return fminf(fmaxf(x, low), high); }
+__device__ inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
 __device__ inline int tiles_across(const Frame& frame) { return ceil_div(frame.width, TILE); }
 
 __device__ inline int tile_count(const Frame& frame) {

@@ -2,27 +2,28 @@
 
 from viewgap.spec import rendering
 from viewgap.splats.backend import ADAM_BETAS, ADAM_EPSILON
+from viewgap.splats.forces import NOISE_OPACITY, NOISE_SHARPNESS
 from viewgap.splats.gaussians import SH_DC
 
 WARP = 32
 PATCHES = 8
-FRAME_BYTES = 160
+FRAME_BYTES = 184
 SPLAT_FLOATS = 12
 SUM_COUNT = 10
 FIXED_ONE = 2.0**52
 INDEX_BITS = 25
 
-GROUP_WARPS = 4
-UPDATE_BLOCKS = 4
-COAST_BLOCKS_PER_PROCESSOR = 1
-PAIR_THREADS = 256
+GROUP_WARPS = 1
+UPDATE_BLOCKS = 16
+COAST_BLOCKS_PER_PROCESSOR = 16
+FLAT_THREADS = 256
 # Counters in different sectors do not wait for one another's atomics.
 COUNT_STRIDE = 8
 PLAN_THREADS = 1024
 SORT_THREADS = 256
 CHUNK = 2048
 FAN_IN = 16
-BLEND_WARPS = 4
+BLEND_WARPS = 1
 BACKWARD_WARPS = 2
 LOSS_WIDTH = 32
 LOSS_HEIGHT = 16
@@ -41,6 +42,8 @@ def macros() -> dict[str, int | float]:
         "ADAM_REST1": 1 - ADAM_BETAS[0],
         "ADAM_REST2": 1 - ADAM_BETAS[1],
         "ADAM_EPSILON": ADAM_EPSILON,
+        "NOISE_OPACITY": NOISE_OPACITY,
+        "NOISE_SHARPNESS": NOISE_SHARPNESS,
         "FRAME_BYTES": FRAME_BYTES,
         "SUM_COUNT": SUM_COUNT,
         "FIXED_ONE": FIXED_ONE,

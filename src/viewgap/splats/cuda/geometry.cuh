@@ -76,7 +76,7 @@ __device__ inline Geometry geometry_of(const Frame& frame, const Tensors& gaussi
     Vector logs = vector_at(gaussians.of[LOG_SCALES] + 3 * i);
     g.scale = {expf(logs.x), expf(logs.y), expf(logs.z)};
     g.unfiltered = {1, 1, 1};
-    g.opacity = g.raw_opacity = 1 / (1 + expf(-gaussians.of[OPACITY_LOGITS][i]));
+    g.opacity = g.raw_opacity = sigmoid(gaussians.of[OPACITY_LOGITS][i]);
     if (filter_3d && filter_3d[i] > 0) smooth(g, filter_3d[i]);
 
     g.axes_x = g.row_x * g.turn * g.scale;

@@ -110,6 +110,11 @@ class Rasteriser:
         inputs = (self._seen_groups, self._splats, sums, _screen(state.screen))
         self._by_group("update", _optimised(state), *inputs)
 
+    def add_noise(self) -> None:
+        count = len(self._gaussians)
+        grid = (ceil(count / c.FLAT_THREADS), c.FLAT_THREADS)
+        self._launch("add_noise", *grid, _pointers(self._gaussians), count)
+
     def write_gradients(self, screen: ScreenGradients, sums: Tensor, out: Gaussians) -> None:
         inputs = (self._seen_groups, self._splats, sums, _screen(screen))
         self._by_group("write_gradients", _pointers(self._gaussians), *inputs, _pointers(out))
@@ -119,7 +124,7 @@ class Rasteriser:
         self._launch(name, *grid, tensors, self._gaussians.filter_3d, len(self._gaussians), *rest)
 
     def _by_pair(self, name: str, *arguments: Argument) -> None:
-        self._launch(name, ceil(self._capacity / c.PAIR_THREADS), c.PAIR_THREADS, *arguments)
+        self._launch(name, ceil(self._capacity / c.FLAT_THREADS), c.FLAT_THREADS, *arguments)
 
     def _by_patch(self, name: str, warps: int, *arguments: Argument) -> None:
         self._launch(name, self._tiles * c.PATCHES // warps, warps * c.WARP, *arguments)

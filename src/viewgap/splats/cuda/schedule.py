@@ -15,7 +15,7 @@ from viewgap.splats.cuda.constants import FIXED_ONE, FRAME_BYTES, WARP
 from viewgap.splats.cuda.stages import load_kernel
 
 # Frame and the start of Control, in common.cuh.
-_FRAME = struct.Struct("<Q33f5i")
+_FRAME = struct.Struct("<2Q36f5i4x")
 _CONTROL_WORDS = 3
 _FILTERS = ("classic", "mip", "antialiased")
 
@@ -49,21 +49,28 @@ class Schedule:
 
 
 def view_frame(camera: Camera, conventions: RenderConventions, sh_degree: int) -> bytes:
-    return _pack(camera, conventions, sh_degree, photo=0, learning=[0.0] * 8)
+    return _pack(camera, conventions, sh_degree, words=(0, 0), learning=[0.0] * 11)
 
 
-def step_frame(step: Step, number: int) -> bytes:
+def step_frame(step: Step, number: int = 1, gaussians: int = 1) -> bytes:
     """The frame for Adam's step `number`. The photo must stay on the card until it has run."""
     first, second = (1 - beta**number for beta in ADAM_BETAS)
-    learning = [step.ssim_weight, *(rate / first for rate in step.rates), 1 / sqrt(second)]
-    return _pack(step.camera, step.conventions, step.sh_degree, step.photo.data_ptr(), learning)
+    adam = [*(rate / first for rate in step.rates), 1 / sqrt(second)]
+    share = 1 / max(gaussians, 1)
+    forces = [share * step.penalties.opacity, share * step.penalties.scale / 3, step.noise.size]
+    words, learning = (step.photo.data_ptr(), step.noise.key), [step.ssim_weight, *adam, *forces]
+    return _pack(step.camera, step.conventions, step.sh_degree, words, learning)
 
 
 def _pack(
-    camera: Camera, rules: RenderConventions, sh_degree: int, photo: int, learning: list[float]
+    camera: Camera,
+    rules: RenderConventions,
+    sh_degree: int,
+    words: tuple[int, int],
+    learning: list[float],
 ) -> bytes:
     return _FRAME.pack(
-        photo,
+        *words,
         *camera.rotation.ravel().tolist(),
         *camera.translation.tolist(),
         *camera.centre.tolist(),

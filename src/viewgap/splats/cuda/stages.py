@@ -1,5 +1,6 @@
 """The kernels by stage, compiled when first asked for."""
 
+from functools import cache
 from pathlib import Path
 
 from viewgap.kernels.device import Device, Kernel
@@ -16,11 +17,13 @@ STAGES = {
     "loss": ("loss_forward", "loss_backward"),
     "blend_backward": ("blend_backward",),
     "update": ("update", "coast", "write_gradients"),
+    "noise": ("add_noise",),
 }
 _STAGE_OF = {kernel: stage for stage, kernels in STAGES.items() for kernel in kernels}
 _READ_HARMONICS = ("project", "update")
 
 
+@cache
 def source_of(stage: str, sh_degree: int = MAX_SH_DEGREE) -> Source:
     """A stage's source for models that store this SH degree."""
     defined = macros()

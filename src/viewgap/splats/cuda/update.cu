@@ -80,8 +80,8 @@ update(const Control* control, Optimised state, const float* filter_3d, int coun
     adam_group(state, control->frame, group, members, gradients);
 }
 
-// A group that is out of view has no gradient, and Adam moves it by momentum alone. That needs
-// nothing from the image and only memory bandwidth, so a few warps do it beside the blends.
+// A group that is out of view moves by momentum and penalties alone. That needs nothing from the
+// image and only memory bandwidth, so it runs beside the blends.
 extern "C" __global__ void __launch_bounds__(GROUP_WARPS * WARP)
 coast(const Control* control, Optimised state, int count, const u32* seen_groups) {
     if (control->halted) return;
