@@ -14,11 +14,15 @@ def split(
     *,
     rule: str = "paper",
     holdout: str | Path | None = None,
+    count: int | None = None,
     output: str | Path | None = None,
 ) -> Split:
-    """Both arms of a scene. `holdout` is a file that lists the extrap arm's views, one a line."""
+    """Both arms of a scene. `holdout` is a file that lists the extrap arm's views, one a line.
+
+    `count` is how many views each arm holds out; by default, one in eight.
+    """
     scene = as_scene(scene)
-    made = make_split(scene, rule, None if holdout is None else Path(holdout))
+    made = make_split(scene, rule, None if holdout is None else Path(holdout), count)
     if output is not None:
         require_outside(Path(output), scene)
         made.save(output)

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewgap.protocol.frame import Poses
-from viewgap.protocol.holdout import Holdout, Split
+from viewgap.protocol.frame import Poses, Rows, unit
+from viewgap.protocol.holdout import Distance, Holdout, Split
+from viewgap.protocol.nearest import chord_deg, nearest
 from viewgap.scene.model import Floats, Scene
-
-_ROWS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,39 +18,56 @@ class Angles:
     """Between camera centres, seen from the mean of all centres. This is the paper's distance."""
     direction_deg: Floats
     """Between viewing directions."""
+    path_distance: Floats
+    """Along the path through all views in order of capture, in the scene's units."""
+
+    def __getitem__(self, distance: Distance) -> Floats:
+        return {
+            "angle_deg": self.position_deg,
+            "direction_angle_deg": self.direction_deg,
+            "path_distance": self.path_distance,
+        }[distance]
 
 
 def held_out_angles(scene: Scene, holdout: Holdout) -> Angles:
     poses = Poses.of(scene)
-    row = {name: i for i, name in enumerate(poses.names)}
-    test, train = [row[name] for name in holdout.test], [row[name] for name in holdout.train]
+    test, train = poses.rows(holdout.test), poses.rows(holdout.train)
     return Angles(
-        position_deg=_nearest_deg(poses.offsets[test], poses.offsets[train]),
-        direction_deg=_nearest_deg(poses.forwards[test], poses.forwards[train]),
+        position_deg=nearest_deg(sightlines(poses), test, train),
+        direction_deg=nearest_deg(poses.forwards, test, train),
+        path_distance=_along(poses.travelled[test], np.sort(poses.travelled[train])),
     )
+
+
+def sightlines(poses: Poses) -> Floats:
+    """Unit vectors from the mean centre to each camera; zero for a camera at that centre."""
+    apart = np.linalg.norm(poses.offsets, axis=1, keepdims=True) > poses.rounding
+    return unit(poses.offsets * apart)
+
+
+def nearest_deg(directions: Floats, test: Rows, train: Rows) -> Floats:
+    """A zero vector is at 90 degrees to every direction, and at 0 to another zero."""
+    lifted = on_sphere(directions)
+    return chord_deg(nearest(lifted[test], lifted[train])[0])
+
+
+def on_sphere(directions: Floats) -> Floats:
+    """Unit vectors with a fourth coordinate, which zero vectors have to themselves."""
+    return np.column_stack([directions, ~directions.any(axis=1)])
 
 
 def top_view(split: Split) -> dict[str, tuple[float, float]]:
     """Camera centres about their mean as (right, up) on a map drawn from above."""
     centres = np.array(list(split.centres.values()))
-    above = _unit(np.array(split.rule.axis))
+    above = unit(np.array(split.rule.axis))
     right = np.eye(3)[np.abs(above).argmin()]
-    right = _unit(right - (right @ above) * above)
+    right = unit(right - (right @ above) * above)
     # Right, up and towards the viewer are right-handed, so the map is not mirrored.
     places = (centres - centres.mean(axis=0)) @ np.stack([right, np.cross(above, right)], axis=1)
     return {name: (x, y) for name, (x, y) in zip(split.centres, places.tolist(), strict=True)}
 
 
-def _unit(vectors: Floats) -> Floats:
-    """A zero vector stays zero, which puts it at 90 degrees to everything."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
-
-
-def _nearest_deg(queries: Floats, others: Floats) -> Floats:
-    queries, others = _unit(queries), _unit(others)
-    cosines = [
-        (queries[start : start + _ROWS_AT_ONCE] @ others.T).max(axis=1)
-        for start in range(0, len(queries), _ROWS_AT_ONCE)
-    ]
-    return np.asarray(np.degrees(np.arccos(np.concatenate(cosines).clip(-1, 1))))
+def _along(places: Floats, stops: Floats) -> Floats:
+    stops = np.concatenate([[-np.inf], stops, [np.inf]])
+    after = np.searchsorted(stops, places)
+    return np.asarray(np.minimum(stops[after] - places, places - stops[after - 1]))

@@ -1,11 +1,20 @@
 """A scene's poses in COLMAP's frame, where every split and angle is defined."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from viewgap.scene.model import Floats, Scene
+
+Rows = NDArray[np.intp]
+"""Positions in the sorted list of views."""
+
+_DIGITS = re.compile(r"(\d+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,18 +26,26 @@ class Poses:
     forwards: Floats
     ups: Floats
 
-    @classmethod
-    def of(cls, scene: Scene) -> Self:
-        turn, shift = scene.world_to_colmap[:3, :3].T, scene.world_to_colmap[:3, 3]
-        cameras = [view.camera for view in scene.views]
-        return cls(
-            scene.names,
-            np.array([camera.centre for camera in cameras]) @ turn + shift,
-            np.array([camera.forward for camera in cameras]) @ turn,
-            np.array([camera.up for camera in cameras]) @ turn,
-        )
+    @staticmethod
+    def of(scene: Scene) -> "Poses":
+        if scene not in _KNOWN:
+            turn, shift = scene.world_to_colmap[:3, :3].T, scene.world_to_colmap[:3, 3]
+            rotations = np.array([view.camera.rotation for view in scene.views])
+            translations = np.array([view.camera.translation for view in scene.views])
+            centres = -np.einsum("nji,nj->ni", rotations, translations)
+            _KNOWN[scene] = Poses(
+                scene.names, centres @ turn + shift, rotations[:, 2] @ turn, -rotations[:, 1] @ turn
+            )
+        return _KNOWN[scene]
 
-    @property
+    def rows(self, names: Iterable[str]) -> Rows:
+        return np.array([self._row[name] for name in names], np.intp)
+
+    @cached_property
+    def _row(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
+    @cached_property
     def offsets(self) -> Floats:
         """Each centre minus the mean of all centres."""
         return np.asarray(self.centres - self.centres.mean(axis=0))
@@ -37,3 +54,77 @@ class Poses:
     def radius(self) -> float:
         """The root mean square distance of the centres from their mean."""
         return float(np.sqrt((self.offsets**2).sum(axis=1).mean()))
+
+    @property
+    def rounding(self) -> float:
+        """A length below which centres differ only by arithmetic."""
+        return 1e-9 * float(np.abs(self.centres).max())
+
+    @cached_property
+    def path(self) -> Rows:
+        """The order of capture: by name, with numbers read as numbers."""
+
+        def by_number(row: int) -> list[str | int]:
+            parts = _DIGITS.split(self.names[row])
+            return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+        return np.array(sorted(range(len(self.names)), key=by_number), np.intp)
+
+    @cached_property
+    def travelled(self) -> Floats:
+        """The length of the path up to each view."""
+        steps = np.linalg.norm(np.diff(self.centres[self.path], axis=0), axis=1)
+        lengths = np.zeros(len(self.names))
+        lengths[self.path[1:]] = steps.cumsum()
+        return lengths
+
+    @cached_property
+    def up(self) -> Floats:
+        """The world's up, estimated so that it turns with the world."""
+        mean = self.ups.mean(axis=0)
+        if np.linalg.norm(mean) < 0.25:
+            # Photos stored sideways, or taken straight down: the cameras' plane is all there is.
+            normal = np.linalg.eigh(self.offsets.T @ self.offsets)[1][:, 0]
+            winding = unit(np.cross(self.offsets[:-1], self.offsets[1:]).sum(axis=0))
+            towards = 0.1 * winding - self.forwards.mean(axis=0)
+            return np.asarray(normal if normal @ towards >= 0 else -normal)
+        # Cameras pitch freely but seldom roll, so what lies along their rights is not up.
+        rights = np.cross(self.forwards, self.ups)
+        return unit(np.linalg.solve(rights.T @ rights / len(rights) + 0.01 * np.eye(3), mean))
+
+
+_KNOWN: WeakKeyDictionary[Scene, Poses] = WeakKeyDictionary()
+
+
+def unit(vectors: Floats) -> Floats:
+    """A zero vector stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def level(vectors: Floats, axis: Floats) -> Floats:
+    """The part of each vector at right angles to a unit axis."""
+    return np.asarray(vectors - (vectors @ axis)[..., None] * axis)
+
+
+def bearings_deg(vectors: Floats, axis: ArrayLike) -> Floats:
+    """Each vector's angle about `axis`, from -180 to 180. The axis's sign does not matter.
+
+    About y this is atan2(x, z); about z, atan2(y, x); about x, atan2(z, y).
+    """
+    pole = unit(np.asarray(axis, float))
+    nearest = int(np.abs(pole).argmax())
+    pole = pole * np.sign(pole[nearest])
+    zero = unit(level(np.eye(3)[(nearest + 1) % 3], pole))
+    return np.asarray(np.degrees(np.arctan2(vectors @ np.cross(pole, zero), vectors @ zero)))
+
+
+def azimuths_deg(centres: Floats, axis: ArrayLike) -> Floats:
+    """The bearing of each of (N, 3) centres, seen from their mean."""
+    return bearings_deg(centres - centres.mean(axis=0), axis)
+
+
+def turns_deg(start: Floats, vectors: Floats, up: Floats) -> Floats:
+    """From `start` to each vector, anticlockwise as seen from above; -180 to 180."""
+    start = level(start, up)
+    return np.asarray(np.degrees(np.arctan2(vectors @ np.cross(up, start), vectors @ start)))

@@ -9,6 +9,7 @@ from viewgap.spec.files import Document, Record
 
 Arm = Literal["interp", "extrap"]
 ARMS: tuple[Arm, Arm] = ("interp", "extrap")
+Distance = Literal["angle_deg", "direction_angle_deg", "path_distance"]
 
 
 class Holdout(Record):
@@ -16,6 +17,12 @@ class Holdout(Record):
 
     train: tuple[str, ...]
     test: tuple[str, ...]
+    withheld: tuple[str, ...] = ()
+    """Neither trained on nor scored: what evens out the training counts of a short fold."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.train, *self.test, *self.withheld
 
     @model_validator(mode="after")
     def _disjoint(self) -> Self:
@@ -23,15 +30,15 @@ class Holdout(Record):
             raise ValueError("a holdout needs both training and test views")
         if shared := sorted(set(self.train) & set(self.test)):
             raise ValueError(f"{shared[0]} is both a training and a test view")
-        if len({*self.train, *self.test}) != len(self.train) + len(self.test):
+        if len(set(self.names)) != len(self.names):
             raise ValueError("a view is listed twice")
-        if unsafe := [name for name in (*self.train, *self.test) if not is_safe(name)]:
+        if unsafe := [name for name in self.names if not is_safe(name)]:
             raise ValueError(f"{unsafe[0]!r} is not a path inside the photo folder")
         return self
 
 
 class MatchedPair(Record):
-    """Two holdouts of the same views with equal counts."""
+    """Two holdouts of the same views that train on equally many."""
 
     interp: Holdout
     extrap: Holdout
@@ -39,9 +46,9 @@ class MatchedPair(Record):
     @model_validator(mode="after")
     def _matched(self) -> Self:
         a, b = self.interp, self.extrap
-        if (len(a.train), len(a.test)) != (len(b.train), len(b.test)):
+        if len(a.train) != len(b.train):
             raise ValueError("the two arms must hold out, and train on, equally many views")
-        if {*a.train, *a.test} != {*b.train, *b.test}:
+        if set(a.names) != set(b.names):
             raise ValueError("the two arms must divide the same views")
         return self
 
@@ -63,7 +70,17 @@ class Rule(Record):
     axis: tuple[float, float, float]
     """The axis that azimuths are measured about, in COLMAP's frame, signed to point up."""
     start: int | None = None
-    """The azimuth rank of the sector's first view."""
+    """The rank, in the rule's order, of the first view that extrap holds out."""
+    sector: tuple[int, int] | None = None
+    """(i, n) for sector i, from 0, of n evenly spaced ones. None for the seeded sector."""
+    fold: int | None = None
+    """Which of the eight folds, from 0."""
+
+    @property
+    def leading(self) -> Distance:
+        """The distance from training that this rule sets out to widen."""
+        others: dict[str, Distance] = {"heading": "direction_angle_deg", "segment": "path_distance"}
+        return others.get(self.name, "angle_deg")
 
 
 class Split(Document):
@@ -79,6 +96,13 @@ class Split(Document):
 
     @model_validator(mode="after")
     def _one_centre_per_view(self) -> Self:
-        if self.centres.keys() != {*self.arms.interp.train, *self.arms.interp.test}:
+        if self.centres.keys() != set(self.arms.interp.names):
             raise ValueError("the centres and the arms must name the same views")
+        return self
+
+    @model_validator(mode="after")
+    def _only_folds_withhold(self) -> Self:
+        most = 0 if self.rule.fold is None else 1
+        if any(len(self.arms[arm].withheld) > most for arm in ARMS):
+            raise ValueError("only a fold may withhold a view, and only one in each arm")
         return self

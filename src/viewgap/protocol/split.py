@@ -3,16 +3,24 @@
 import hashlib
 import json
 import logging
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from viewgap.protocol.advice import concerns
 from viewgap.protocol.frame import Poses
 from viewgap.protocol.holdout import Holdout, MatchedPair, Rule, SceneIdentity, Split
 from viewgap.protocol.name_list import read_name_list
-from viewgap.protocol.rules import PERIOD, RULES, evenly_spread, standard_count, vertical_axis
+from viewgap.protocol.rules import (
+    MAX_TILT_DEG,
+    PERIOD,
+    RULES,
+    Lineup,
+    evenly_spread,
+    standard_count,
+    vertical_axis,
+)
 from viewgap.scene.model import Scene
 from viewgap.scene.names import NameIndex, listing
 from viewgap.spec.errors import ViewgapError
@@ -25,34 +33,75 @@ _CENTRE_TOLERANCE = 1e-3
 """As a share of the cameras' radius: above any rounding, below a new run of SfM."""
 
 
-def make_split(scene: Scene, rule: str = "paper", holdout: Path | None = None) -> Split:
+def make_split(
+    scene: Scene, rule: str = "paper", holdout: Path | None = None, count: int | None = None
+) -> Split:
     """Both arms. The extrap arm follows `rule`, or is the list of names in the file `holdout`."""
-    if rule not in RULES:
-        raise ViewgapError(f"There is no rule {rule!r}. Choose from: {', '.join(RULES)}.")
-    names = scene.names
-    if len(names) < MIN_VIEWS:
-        raise ViewgapError(
-            f"{scene.source} has too few views to split: {len(names)}, and it takes at least "
-            f"{MIN_VIEWS}. Register more photos."
-        )
-    poses = Poses.of(scene)
     if holdout is None:
-        try:
-            positions, record = RULES[rule](poses, standard_count(len(names)))
-        except ViewgapError as error:
-            raise ViewgapError(f"{scene.source}: {error}") from error
-        extrap = {names[i] for i in positions}
+        lineup, count = line_up(scene, rule), checked_count(scene, count)
+        start = lineup.seeded_start(count)
+        split = split_at(scene, lineup, Rule(name=rule, axis=lineup.axis, start=start), count)
     else:
-        extrap = read_name_list(Path(holdout), scene)
-        record = Rule(name="holdout", axis=vertical_axis(poses))
-        if len(names) - len(extrap) < MIN_TRAINING_VIEWS:
-            raise ViewgapError(
-                f"{holdout} holds out {len(extrap)} of {len(names)} views, which leaves too few to "
-                f"train on. Leave at least {MIN_TRAINING_VIEWS}."
-            )
-    _warn_of_number_order(names)
-    interp = {names[i] for i in evenly_spread(len(names), len(extrap))}
-    return _split(scene, poses, record, interp, extrap)
+        split = _listed_split(scene, rule, Path(holdout), count)
+    for concern in concerns(Poses.of(scene), split):
+        log.warning("%s", concern)
+    return split
+
+
+def line_up(scene: Scene, rule: str) -> Lineup:
+    """The scene's views in the order of a rule. Raises if they cannot be split that way."""
+    poses = _splittable(scene, rule)
+    try:
+        lineup = RULES[rule](poses)
+    except ViewgapError as error:
+        raise ViewgapError(f"{scene.source}: {error}") from error
+    if rule == "paper" and not lineup.axis[1]:
+        log.warning(
+            "The cameras' mean up is over %d degrees from the y axis, so azimuth is measured "
+            "about %s.",
+            *(MAX_TILT_DEG, "x" if lineup.axis[0] else "z"),
+        )
+    return lineup
+
+
+def checked_count(scene: Scene, count: int | None) -> int:
+    """How many views each arm holds out."""
+    views = len(scene.views)
+    if count is None:
+        return standard_count(views)
+    if not 1 <= count <= views - MIN_TRAINING_VIEWS:
+        raise ViewgapError(
+            f"--count cannot be {count}: {scene.source} has {views:,} views, and "
+            f"{MIN_TRAINING_VIEWS} must be left to train on. "
+            f"Give 1 to {views - MIN_TRAINING_VIEWS}."
+        )
+    return count
+
+
+def split_at(scene: Scene, lineup: Lineup, rule: Rule, count: int) -> Split:
+    """The split whose extrap arm holds out `count` views from the rank `rule.start`."""
+    return _matched(scene, rule, lineup.take(rule.start or 0, count).tolist())
+
+
+def split_of(scene: Scene, rule: Rule, interp: Holdout, extrap: Holdout) -> Split:
+    poses = Poses.of(scene)
+    return Split(
+        scene=SceneIdentity(name=scene.name, fingerprint=_fingerprint(poses)),
+        rule=rule,
+        arms=MatchedPair(interp=interp, extrap=extrap),
+        centres=dict(zip(poses.names, poses.centres.tolist(), strict=True)),
+    )
+
+
+def holdout_of(scene: Scene, test: Iterable[int], withheld: Iterable[int] = ()) -> Holdout:
+    """The holdout that trains on all views but those at these positions."""
+    names, scored, unscored = scene.names, sorted(test), sorted(withheld)
+    out = {*scored, *unscored}
+    return Holdout(
+        train=tuple(name for row, name in enumerate(names) if row not in out),
+        test=tuple(names[row] for row in scored),
+        withheld=tuple(names[row] for row in unscored),
+    )
 
 
 def fit_split(split: Split, scene: Scene) -> Split:
@@ -62,27 +111,51 @@ def fit_split(split: Split, scene: Scene) -> Split:
     stored = {own[name]: centre for name, centre in split.centres.items()}
     with np.errstate(over="ignore"):
         moved = np.linalg.norm(np.array([stored[n] for n in poses.names]) - poses.centres, axis=1)
-    limit = _CENTRE_TOLERANCE * poses.radius + 1e-9 * np.abs(poses.centres).max()
+    limit = _CENTRE_TOLERANCE * poses.radius + poses.rounding
     if far := [name for name, by in zip(poses.names, moved, strict=True) if by > limit]:
         cause = f"the names match, but {len(far):,} cameras are elsewhere ({listing(far, 3)})"
         raise _another_scene(split, scene, cause)
     if all(name == own_name for name, own_name in own.items()):
         return split
-    interp, extrap = ({own[n] for n in arm.test} for arm in (split.arms.interp, split.arms.extrap))
-    return _split(scene, poses, split.rule, interp, extrap)
-
-
-def _split(scene: Scene, poses: Poses, rule: Rule, interp: set[str], extrap: set[str]) -> Split:
-    return Split(
-        scene=SceneIdentity(name=scene.name, fingerprint=_fingerprint(poses)),
-        rule=rule,
-        arms=MatchedPair(interp=_arm(poses.names, interp), extrap=_arm(poses.names, extrap)),
-        centres=dict(zip(poses.names, poses.centres.tolist(), strict=True)),
+    interp, extrap = (
+        holdout_of(scene, *(poses.rows(map(own.__getitem__, n)) for n in (arm.test, arm.withheld)))
+        for arm in (split.arms.interp, split.arms.extrap)
     )
+    return split_of(scene, split.rule, interp, extrap)
 
 
-def _arm(names: Iterable[str], test: set[str]) -> Holdout:
-    return Holdout(train=tuple(n for n in names if n not in test), test=tuple(sorted(test)))
+def _splittable(scene: Scene, rule: str) -> Poses:
+    if rule not in RULES:
+        raise ViewgapError(f"There is no rule {rule!r}. Choose from: {', '.join(RULES)}.")
+    if len(scene.views) < MIN_VIEWS:
+        raise ViewgapError(
+            f"{scene.source} has too few views to split: {len(scene.views)}, and it takes at least "
+            f"{MIN_VIEWS}. Register more photos."
+        )
+    poses = Poses.of(scene)
+    _warn_of_number_order(poses)
+    return poses
+
+
+def _listed_split(scene: Scene, rule: str, file: Path, count: int | None) -> Split:
+    poses, listed = _splittable(scene, rule), read_name_list(file, scene)
+    if rule != "paper" or count not in (None, len(listed)):
+        raise ViewgapError(
+            f"{file} already says which {len(listed)} views to hold out. "
+            "Give either --holdout, or --rule and --count."
+        )
+    if len(poses.names) - len(listed) < MIN_TRAINING_VIEWS:
+        raise ViewgapError(
+            f"{file} holds out {len(listed)} of {len(poses.names)} views, which leaves too few to "
+            f"train on. Leave at least {MIN_TRAINING_VIEWS}."
+        )
+    record = Rule(name="holdout", axis=vertical_axis(poses))
+    return _matched(scene, record, poses.rows(listed).tolist())
+
+
+def _matched(scene: Scene, rule: Rule, extrap: list[int]) -> Split:
+    interp = evenly_spread(len(scene.views), len(extrap))
+    return split_of(scene, rule, holdout_of(scene, interp), holdout_of(scene, extrap))
 
 
 def _fingerprint(poses: Poses) -> str:
@@ -114,15 +187,10 @@ def _another_scene(split: Split, scene: Scene, cause: str) -> ViewgapError:
     )
 
 
-def _warn_of_number_order(names: Sequence[str]) -> None:
-    def by_number(name: str) -> list[str | int]:
-        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
-
-    for plain, natural in zip(names, sorted(names, key=by_number), strict=True):
-        if plain != natural:
-            log.warning(
-                "Views are sorted as plain strings, as trainers sort them, which puts %r before "
-                "%r. Pad the numbers with zeros to spread the interp arm in capture order.",
-                *(plain, natural),
-            )
-            return
+def _warn_of_number_order(poses: Poses) -> None:
+    if len(moved := np.flatnonzero(poses.path != np.arange(len(poses.path)))):
+        log.warning(
+            "Views are sorted as plain strings, as trainers sort them, which puts %r before "
+            "%r. Pad the numbers with zeros to spread the interp arm in capture order.",
+            *(poses.names[moved[0]], poses.names[poses.path[moved[0]]]),
+        )

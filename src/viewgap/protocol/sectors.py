@@ -1,0 +1,57 @@
+"""The same test at evenly spaced azimuths (the paper's Section 5.1). All share one interp arm."""
+
+import logging
+
+import numpy as np
+
+from viewgap.protocol.holdout import Rule, Split
+from viewgap.protocol.rules import Lineup
+from viewgap.protocol.split import checked_count, line_up, split_at
+from viewgap.scene.model import Scene
+from viewgap.spec.errors import ViewgapError
+
+log = logging.getLogger(__name__)
+
+_ROUNDING_DEG = 1e-6
+
+
+def sector_split(
+    scene: Scene, index: int, sectors: int = 8, rule: str = "paper", count: int | None = None
+) -> Split:
+    """Sector `index`, from 0: it starts at the first view `index / sectors` of the way round."""
+    lineup, count = line_up(scene, rule), checked_count(scene, count)
+    rules = _sector_rules(lineup, rule, sectors, count)
+    if not 0 <= index < sectors:
+        raise ViewgapError(f"There is no sector {index} of {sectors}. Give 0 to {sectors - 1}.")
+    return split_at(scene, lineup, rules[index], count)
+
+
+def sector_splits(
+    scene: Scene, sectors: int = 8, rule: str = "paper", count: int | None = None
+) -> list[Split]:
+    """Every distinct sector. A repeat would make the spread over sectors look smaller."""
+    lineup, count = line_up(scene, rule), checked_count(scene, count)
+    distinct: dict[int | None, Rule] = {}
+    for record in _sector_rules(lineup, rule, sectors, count):
+        distinct.setdefault(record.start, record)
+    if len(distinct) < sectors:
+        log.warning(
+            "%s has only %d distinct sectors of %d, since some start where it has no cameras.",
+            *(scene.name, len(distinct), sectors),
+        )
+    return [split_at(scene, lineup, record, count) for record in distinct.values()]
+
+
+def _sector_rules(lineup: Lineup, rule: str, sectors: int, count: int) -> list[Rule]:
+    views = len(lineup.rows)
+    if not 1 <= sectors <= views:
+        raise ViewgapError(f"{views} views cannot make {sectors} sectors. Give 1 to {views}.")
+    if lineup.turns_deg is None:
+        starts = np.arange(sectors) * (views - count) // max(sectors - 1, 1)
+    else:
+        edges = np.arange(sectors) * 360 / sectors - _ROUNDING_DEG
+        starts = np.searchsorted(lineup.turns_deg, edges) % views
+    return [
+        Rule(name=rule, axis=lineup.axis, start=start, sector=(i, sectors))
+        for i, start in enumerate(starts.tolist())
+    ]
