@@ -30,6 +30,7 @@ def evaluate(trained, scene=None, **options):
 
 def test_the_public_names():
     functions = {"load_scene", "split", "evaluate", "run", "demo"}
+    functions |= {"audit", "baselines", "coverage", "export", "fetch", "make_report"}
     types = {"Scene", "Split", "Result", "Summary", "Gap", "ViewgapError"}
     assert set(viewgap.__all__) == functions | types
 

@@ -10,7 +10,7 @@ QUICK = {"steps": 30, "metrics": "psnr,ssim", "backend": "cpu"}
 QUICK_FLAGS = ["--steps", "30", "--metrics", "psnr,ssim", "--backend", "cpu"]
 
 
-def write_scene(folder, count=16, size=(32, 24), name="{:03}.png"):
+def write_scene(folder, count=16, size=(32, 24), name="{:03}.png", tracks=False):
     random = np.random.default_rng(0)
     points = Points(random.uniform(-1, 1, (60, 3)), random.integers(0, 256, (60, 3), np.uint8))
     views = [View(name.format(i), _camera(2 * np.pi * i / count, *size)) for i in range(count)]
@@ -20,7 +20,23 @@ def write_scene(folder, count=16, size=(32, 24), name="{:03}.png"):
         Image.fromarray(_photo(view.camera, points)).save(path)
     (folder / "sparse" / "0").mkdir(parents=True, exist_ok=True)
     write_model(folder / "sparse" / "0", views, points)
+    if tracks:
+        _add_tracks(folder / "sparse" / "0")
     return folder
+
+
+def _add_tracks(folder):
+    """Point i is observed by views i, i + 1 and i + 2, counting round the ring."""
+    import pycolmap
+
+    model = pycolmap.Reconstruction(folder)
+    images, points = sorted(model.images), sorted(model.points3D)
+    for image in model.images.values():
+        image.points2D = pycolmap.Point2DList([pycolmap.Point2D(np.zeros(2)) for _ in points])
+    for i, point in enumerate(points):
+        for view in range(i, i + 3):
+            model.add_observation(point, pycolmap.TrackElement(images[view % len(images)], i))
+    model.write(folder)
 
 
 def _camera(azimuth, width, height):

@@ -4,9 +4,11 @@ import os
 from importlib.metadata import version
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from tests.tiny import QUICK_FLAGS, write_scene
+from viewgap import Result
 from viewgap.cli.app import app
 from viewgap.datasets import demo
 from viewgap.methods.gaussian.method import GaussianMethod
@@ -28,7 +30,7 @@ def document(*arguments):
     return json.loads(done.stdout, parse_constant=pytest.fail)
 
 
-@pytest.mark.parametrize("command", [[], ["demo"], ["run"], ["split"], ["eval"]])
+@pytest.mark.parametrize("command", [[], *([name] for name in get_command(app).commands)])
 def test_help_has_an_example(command):
     example = viewgap(*command, "--help").stdout.partition("Example")[2]
     assert " ".join(["viewgap", *command]) in example
@@ -66,12 +68,23 @@ def test_the_table_goes_to_stdout_and_the_rest_to_stderr(tmp_path):
     assert "extrap: Scoring  2/2" in done.stderr
 
 
+def test_every_option_of_run_reaches_its_record(tmp_path):
+    write_scene(tmp_path / "tracked", tracks=True)
+    options = ["--count", "3", "--points", "train-only", "--background", "1,0.5,0"]
+    options += ["--profile", "gsplat", "--set", "ssim_weight=0.5", "--set", "sh_degree = 1"]
+    document("run", "tracked", "-o", "out", *QUICK_FLAGS, *options)
+    result = Result.load("out/extrap/result.json")
+    assert (len(result.views), result.points.policy, result.profile) == (3, "train-only", "gsplat")
+    assert result.photos.background == result.conventions.background == (1, 0.5, 0)
+    assert (result.method.settings["ssim_weight"], result.sh_degree) == (0.5, 1)
+
+
 def test_demo_is_a_run_on_a_generated_scene_without_lpips(monkeypatch, tmp_path):
     monkeypatch.setattr(demo, "write_demo_scene", lambda folder, progress: write_scene(folder))
     monkeypatch.setattr(demo, "DEMO_STEPS", 10)
     summary = document("demo")
     assert summary["report"] == str(tmp_path / "viewgap-demo" / "report.html")
-    assert summary["gaps"][0]["gap"]["reasons"] == {"lpips": "not asked for"}
+    assert "the demo runs offline" in summary["gaps"][0]["gap"]["reasons"]["lpips"]
     assert document("demo") == summary
 
 
@@ -84,6 +97,9 @@ def test_demo_is_a_run_on_a_generated_scene_without_lpips(monkeypatch, tmp_path)
         (["run", "scene", "-o", "out", "--steps", "many"], "--steps"),
         (["run", "scene", "-o", "out", "--steps", "-1"], "--steps"),
         (["run", "scene"], "--output"),
+        (["run", "scene", "-o", "out", "--set", "steps"], "KEY=VALUE"),
+        (["run", "scene", "-o", "out", "--set", "a=1", "--set", "a=2"], "two values"),
+        (["run", "scene", "-o", "out", "--command", "train {data} > {output}"], "without a shell"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(arguments, cause):

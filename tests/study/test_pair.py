@@ -161,6 +161,13 @@ class TestNothingIsTrainedTwice:
         assert (gap.interp.psnr, gap.extrap.psnr) == (None, None)
         assert gap.gap.ssim is not None
 
+    def test_another_profile_rescores_both_arms(self, scene, original, finished):
+        run(scene, finished, profile="nerfbaselines")
+        for arm in ARMS:
+            result = finished.arm(arm).load()
+            assert result.profile == "nerfbaselines"
+            assert result.mean.ssim != original.arm(arm).load().mean.ssim
+
     def test_lpips_comes_when_its_weights_do_and_then_stays(
         self, scene, finished, weights, offline
     ):
@@ -213,6 +220,9 @@ class TestAnotherRunIsRefused:
             ({"seed": 1}, "seed was 0, now 1"),
             ({"max_size": 16}, "max_size was not set, now 16"),
             ({"lens": "ignore"}, "lens was undistort, now ignore"),
+            ({"background": "white"}, r"background was \(0.0, 0.0, 0.0\), now \(1.0"),
+            ({"settings": {"ssim_weight": 0.5}}, "ssim_weight was 0.2, now 0.5"),
+            ({"count": 3}, "the held-out views differ"),
         ],
     )
     def test_settings(self, scene, finished, options, cause):
@@ -282,6 +292,14 @@ class TestBadInputStopsBeforeTraining:
             ({"seed": -1}, "--seed"),
             ({"max_size": 3}, "--max-size"),
             ({"lens": "fisheye"}, "--lens"),
+            ({"background": "255,255,255"}, "--background"),
+            ({"profile": "mine"}, "no profile 'mine'"),
+            ({"points": "some"}, "--points cannot be 'some'"),
+            ({"points": "train-only"}, "which photos observe"),
+            ({"count": 16}, "--count"),
+            ({"settings": {"ssim_wait": 1}}, "Did you mean 'ssim_weight'"),
+            ({"method": "copy"}, "--steps means nothing"),
+            ({"method": "copy+dropout"}, "takes no regularisers"),
             ({"metrics": "lpips", "lpips_weights": "absent.pth"}, "absent.pth"),
         ],
     )

@@ -1,17 +1,20 @@
 """What callers pass, turned into checked values."""
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from viewgap.scene import load
 from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
+from viewgap.spec.rendering import Colour
 
 Settings = TypeVar("Settings", bound=Record)
+COLOURS = {"black": (0.0, 0.0, 0.0), "white": (1.0, 1.0, 1.0)}
 
 
 def load_scene(path: str | Path, *, images: str | Path | None = None) -> Scene:
@@ -28,10 +31,34 @@ def lpips_file(named: str | Path | None) -> Path | None:
     return Path(named) if named else None
 
 
+def as_colour(colour: str | Sequence[float]) -> Colour:
+    """From a name, "R,G,B" or three numbers."""
+    values = COLOURS.get(colour.lower(), colour.split(",")) if isinstance(colour, str) else colour
+    try:
+        return TypeAdapter(Colour).validate_python(values)
+    except ValidationError as error:
+        raise ViewgapError(
+            f"--background cannot be {colour!r}. Give black, white, or R,G,B from 0 to 1."
+        ) from error
+
+
+def as_settings(assignments: Iterable[str]) -> dict[str, str]:
+    """From "key=value" texts. The values stay text: the setting's own type reads them."""
+    settings: dict[str, str] = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise ViewgapError(f"--set cannot be {assignment!r}. Write it as KEY=VALUE.")
+        if settings.setdefault(key, value) != value:
+            raise ViewgapError(f"--set gives {key} two values. Keep one.")
+    return settings
+
+
 def checked(kind: type[Settings], **options: object) -> Settings:
     try:
         return kind.model_validate(options)
     except ValidationError as error:
         problem = error.errors()[0]
-        flag = "--" + str(problem["loc"][0]).replace("_", "-")
+        field = str(problem["loc"][0])
+        flag = "--set" if field == "overrides" else "--" + field.replace("_", "-")
         raise ViewgapError(f"{flag} cannot be {problem['input']!r}. {problem['msg']}.") from error

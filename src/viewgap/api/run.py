@@ -1,16 +1,17 @@
 """The whole job."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from viewgap.api.inputs import as_scene, checked, lpips_file
+from viewgap.api.inputs import as_colour, as_scene, checked, lpips_file
 from viewgap.api.split import split
 from viewgap.results.folder import RunFolder
 from viewgap.results.ownership import require_outside
 from viewgap.scene.model import Scene
-from viewgap.spec.metrics import choose_metrics
+from viewgap.spec.metrics import choose_metrics, choose_profile
 from viewgap.spec.progress import Progress, silent
 from viewgap.spec.settings import METRICS, MethodSettings, PhotoSettings
+from viewgap.study.options import TrainingOptions
 from viewgap.study.summary import Summary
 
 DEMO_FOLDER = "viewgap-demo"
@@ -20,44 +21,66 @@ def run(
     scene: Scene | str | Path,
     *,
     output: str | Path,
-    method: str = "3dgs",
+    method: str | None = None,
+    command: str | Sequence[str | Path] | None = None,
+    settings: Mapping[str, object] | None = None,
     steps: int | None = None,
     stop_at: int | None = None,
     seed: int = 0,
     rule: str = "paper",
     holdout: str | Path | None = None,
+    count: int | None = None,
+    points: str = "all",
     max_size: int | None = None,
     lens: str = "undistort",
+    background: str | Sequence[float] = "black",
     backend: str = "auto",
     metrics: str | Iterable[str] = METRICS,
+    profile: str = "3dgs",
     lpips_weights: str | Path | None = None,
     progress: Progress = silent,
 ) -> Summary:
-    """Split, train both arms, score them and write a report. Called again, it resumes."""
-    chosen = choose_metrics(metrics)
-    settings = checked(MethodSettings, name=method, steps=steps, stop_at=stop_at, seed=seed)
-    photo_settings = checked(PhotoSettings, lens=lens, max_size=max_size)
+    """Split, train both arms, score them and write a report. Called again, it resumes.
+
+    `method` is "3dgs" by default. `command` trains with an outside program instead, and `method`
+    then names the results. `settings` changes the method's own, or fills a command's placeholders.
+    """
+    from viewgap.methods.command.template import split_command
+
+    chosen, chosen_profile = choose_metrics(metrics), choose_profile(profile)
+    photos = checked(PhotoSettings, lens=lens, max_size=max_size, background=as_colour(background))
     scene = as_scene(scene)
+    method_settings = checked(
+        MethodSettings,
+        name=method or ("3dgs" if command is None else "command"),
+        steps=steps,
+        stop_at=stop_at,
+        seed=seed,
+        scene=scene.name,
+        overrides=settings or {},
+    )
+    options = checked(
+        TrainingOptions,
+        method=method_settings,
+        command=None if command is None else split_command(command),
+        photos=photos,
+        points=points,
+        backend=backend,
+    )
     folder = RunFolder(Path(output))
     require_outside(folder.path, scene)
     folder.check()
-    arms = split(scene, rule=rule, holdout=holdout)
+    arms = split(scene, rule=rule, holdout=holdout, count=count)
 
     from viewgap.evaluation.scorer import Scoring
-    from viewgap.scene.photos import Photos
     from viewgap.study.pair import run_pair
 
-    photos, scoring = Photos(scene, photo_settings), Scoring(chosen, lpips_file(lpips_weights))
-    return run_pair(scene, photos, arms, settings, backend, scoring, folder, progress)
+    scoring = Scoring(chosen, lpips_file(lpips_weights), chosen_profile)
+    return run_pair(scene, arms, options, scoring, folder, progress)
 
 
 def demo(*, output: str | Path = DEMO_FOLDER, progress: Progress = silent) -> Summary:
     """`run` on a generated scene. It needs no network, and so leaves LPIPS out."""
-    from viewgap.datasets.demo import DEMO_STEPS, write_demo_scene
+    from viewgap.study.demo import run_demo
 
-    folder = RunFolder(Path(output))
-    with folder.claim():
-        write_demo_scene(folder.demo_scene, progress)
-    return run(
-        folder.demo_scene, output=output, steps=DEMO_STEPS, metrics="psnr,ssim", progress=progress
-    )
+    return run_demo(RunFolder(Path(output)), progress)

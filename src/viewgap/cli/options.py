@@ -36,6 +36,28 @@ Lens = Annotated[
         metavar="undistort|ignore", help="Undistort photos, or treat every camera as a pinhole."
     ),
 ]
+Count = Annotated[
+    int | None, Option(metavar="K", help="How many views each arm holds out. Default: one in 8.")
+]
+PointsPolicy = Annotated[
+    str,
+    Option(
+        "--points",
+        metavar="all|train-only",
+        help="Start from every point, or only from those that two training photos observe.",
+    ),
+]
+Background = Annotated[
+    str,
+    Option(
+        metavar="COLOUR",
+        help="Behind renders and transparent photos: black, white, or R,G,B from 0 to 1.",
+    ),
+]
+ProfileName = Annotated[
+    str,
+    Option("--profile", metavar="NAME", help="Whose way of scoring: 3dgs, gsplat, nerfbaselines."),
+]
 BackendName = Annotated[
     str,
     Option("--backend", metavar="NAME", help="cpu, cuda, gsplat, or auto for the best here."),

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import viewgap
+from viewgap.api.inputs import as_settings
 from viewgap.api.run import DEMO_FOLDER
 from viewgap.cli import options
 from viewgap.cli.console import show, working
@@ -37,7 +38,30 @@ def run(
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", help="Where the models and results go.")
     ],
-    method: Annotated[str, Option(metavar="NAME", help="What to train.")] = "3dgs",
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What to train: 3dgs (default), mip-splatting, 3dgs-mcmc, ngp, copy or a "
+            "plug-in. With --command, a name for the results.",
+        ),
+    ] = None,
+    command: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Train with your own program. It reads the COLMAP scene in {data} and leaves a "
+            "splat model in {output}, or else renders of the cameras in {targets}.",
+        ),
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a setting of the method, or fill {KEY} in --command. Repeatable.",
+        ),
+    ] = None,
     steps: Annotated[
         int | None, Option(metavar="N", help="Scale the method's schedule to this many steps.")
     ] = None,
@@ -47,11 +71,15 @@ def run(
     seed: Annotated[int, Option(metavar="N", help="The seed of training.")] = 0,
     rule: options.RuleName = "paper",
     holdout: options.HoldoutFile = None,
+    count: options.Count = None,
+    points: options.PointsPolicy = "all",
     images: options.Images = None,
     max_size: options.MaxSize = None,
     lens: options.Lens = "undistort",
+    background: options.Background = "black",
     backend: options.BackendName = "auto",
     metrics: options.Metrics = options.ALL_METRICS,
+    profile: options.ProfileName = "3dgs",
     lpips_weights: options.LpipsWeights = None,
     json: options.Json = False,
 ) -> None:
@@ -60,24 +88,31 @@ def run(
     Run again, it keeps what is finished and resumes the rest.
 
     \b
-    Example, at full size and then small enough for a laptop:
+    Example, at full size, small enough for a laptop, and with your own trainer:
       viewgap run scenes/garden -o runs/garden --images images_4
       viewgap run scenes/garden -o runs/small --max-size 128 --steps 2000
+      viewgap run scenes/garden -o runs/mine --command "python train.py -s {data} -m {output}"
     """
     with working(RESUMES) as progress:
         summary = viewgap.run(
             viewgap.load_scene(scene, images=images),
             output=output,
             method=method,
+            command=command,
+            settings=as_settings(assignments or ()),
             steps=steps,
             stop_at=stop_at,
             seed=seed,
             rule=rule,
             holdout=holdout,
+            count=count,
+            points=points,
             max_size=max_size,
             lens=lens,
+            background=background,
             backend=backend,
             metrics=metrics,
+            profile=profile,
             lpips_weights=lpips_weights,
             progress=progress,
         )

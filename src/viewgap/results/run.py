@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from viewgap.protocol.holdout import SceneIdentity
+from viewgap.protocol.points import PointsPolicy
 from viewgap.spec.files import Document
 from viewgap.spec.settings import PhotoSettings
 
@@ -21,11 +22,14 @@ class RunRecord(Document):
     photo_settings: PhotoSettings
     photos_sha256: str
     """Of the photo files."""
+    points: PointsPolicy
     points_sha256: str | None
+    """Of the points that each arm starts from."""
     method: str
     seed: int
     method_settings: dict[str, JsonValue]
-    backend: str
+    backend: str | None
+    """None for a method that needs no rasteriser."""
 
     def differences(self, now: "RunRecord") -> list[str]:
         """What `now` does differently, a phrase each. A scene may be moved or renamed."""
@@ -39,7 +43,9 @@ class RunRecord(Document):
             "cameras": self.cameras_sha256 != now.cameras_sha256,
             "held-out views": self.arms_sha256 != now.arms_sha256,
             "photos": self.photos_sha256 != now.photos_sha256,
-            "starting points": self.points_sha256 != now.points_sha256,
+            "starting points": (
+                self.points == now.points and self.points_sha256 != now.points_sha256
+            ),
         }
         return [f"the {name} differ" for name, differs in inputs.items() if differs] + changed
 
@@ -48,6 +54,7 @@ class RunRecord(Document):
             "method": self.method,
             "seed": self.seed,
             "backend": self.backend,
+            "points": self.points,
             "images": self.photo_folder,
             **self.photo_settings.model_dump(),
             "steps": self.method_settings.get("steps"),

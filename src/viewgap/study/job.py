@@ -1,31 +1,62 @@
-"""One job: train on one holdout, save the model, render, score and store."""
+"""One job: train on one holdout, save the model, render, score and store.
+
+A `Job` is a plain record, so `run_job` can do it in any process that can load the scene.
+"""
 
 import logging
 from dataclasses import dataclass
-from functools import partial
 
-from viewgap.evaluation.arm import Subject, Target, environment_of, score_arm
-from viewgap.evaluation.scorer import Scorer
-from viewgap.evaluation.splat_file import file_sha256
-from viewgap.methods.base import Context, Method, TrainingScene, TrainingView
+from viewgap.evaluation.arm import Target, score_arm
+from viewgap.evaluation.scorer import Scorer, Scoring
+from viewgap.protocol.holdout import Arm, Split
+from viewgap.protocol.split import fit_split
 from viewgap.results.folder import ResultFolder
-from viewgap.results.records import MethodRecord, Result, SavedModel
+from viewgap.results.ownership import locked
+from viewgap.results.records import Result
+from viewgap.scene.model import Scene
+from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.files import Record
 from viewgap.spec.progress import Progress
-from viewgap.spec.settings import MethodSettings
-from viewgap.splats.backend import Backend
+from viewgap.study.options import TrainingOptions
+from viewgap.study.trainers import Trainer, make_trainer
 
 log = logging.getLogger(__name__)
 
 
+class Job(Record):
+    """With the scene's files, all that determines a model."""
+
+    split: Split
+    arm: Arm
+    options: TrainingOptions
+
+
+def run_job(
+    job: Job, scene: Scene, scoring: Scoring, folder: ResultFolder, progress: Progress
+) -> Result:
+    """Do whatever the folder still lacks. The caller keeps one folder to one job."""
+    split = fit_split(job.split, scene)
+    photos = Photos(scene, job.options.photos)
+    target = Target(scene, photos, split, job.arm, job.options.points)
+    trainer = make_trainer(job.options)
+    scorer = Scorer(scoring, trainer.device, progress)
+    with locked(folder.path):
+        stages = Stages(target, trainer, folder)
+        if not stages.needs_scoring(scorer):
+            return folder.load()
+        photos.check(scene.names)
+        stages.check_saved_model()
+        folder.drop_result()
+        return stages.run(scorer, progress)
+
+
 @dataclass(frozen=True, eq=False)
-class Job:
+class Stages:
     """Each stage leaves a file that marks it as done, so a job may be killed at any moment."""
 
     target: Target
-    settings: MethodSettings
-    method: Method
-    backend: Backend
+    trainer: Trainer
     folder: ResultFolder
 
     def needs_scoring(self, scorer: Scorer) -> bool:
@@ -42,7 +73,7 @@ class Job:
                 f"{path} was trained on other views than this arm's. "
                 f"Move {self.folder.path} away to train this arm again."
             )
-        if not path.is_file() or file_sha256(path) != saved.method.model_sha256:
+        if not self.trainer.is_intact(saved, self.folder):
             raise ViewgapError(
                 f"{path} is missing or has changed since it was trained, so it cannot be scored. "
                 f"Put it back, or delete {self.folder.path} to train this arm again."
@@ -52,37 +83,12 @@ class Job:
         def labelled(task: str, done: int, total: int, note: str = "") -> None:
             progress(f"{self.target.arm}: {task}", done, total, note)
 
-        context = Context(self.folder.work, self.backend, labelled)
         if saved := self.folder.saved_model():
             log.info("%s: scoring the saved model", self.target.arm)
         else:
-            saved = self._train(context)
+            saved = self.trainer.train(self.target, self.folder, labelled)
+            saved.save(self.folder.trained)
         self.folder.drop_checkpoints()
         # Always the model as it was saved: the scores are then those of the file that users get.
-        model = self.method.load(self.folder.path, context)
-        subject = Subject(model, saved.method, environment_of(self.backend), model.sh_degree)
-        return score_arm(self.target, subject, scorer, self.folder, labelled)
-
-    def _train(self, context: Context) -> SavedModel:
-        context.work.mkdir(parents=True, exist_ok=True)
-        model, training = self.method.fit(training_scene(self.target), context)
-        path = model.save(self.folder.path)
-        record = MethodRecord(
-            name=self.settings.name,
-            seed=self.settings.seed,
-            settings=self.method.settings,
-            training=training,
-            model_sha256=file_sha256(path),
-        )
-        saved = SavedModel(file=path.name, train=self.target.holdout.train, method=record)
-        saved.save(self.folder.trained)
-        return saved
-
-
-def training_scene(target: Target) -> TrainingScene:
-    photos = target.photos
-    views = tuple(
-        TrainingView(name, photos.camera(name), partial(photos.load, name))
-        for name in target.holdout.train
-    )
-    return TrainingScene(views, target.scene.points, photos.settings.background)
+        with self.trainer.open(saved, self.target, self.folder, labelled) as subject:
+            return score_arm(self.target, subject, scorer, self.folder, labelled)

@@ -1,0 +1,14 @@
+"""What a user chooses about a job's training."""
+
+from viewgap.protocol.points import PointsPolicy
+from viewgap.spec.files import Record
+from viewgap.spec.settings import MethodSettings, PhotoSettings
+
+
+class TrainingOptions(Record):
+    method: MethodSettings
+    command: tuple[str, ...] | None = None
+    """An outside trainer's words. The method's name then only labels the results."""
+    photos: PhotoSettings = PhotoSettings()
+    points: PointsPolicy = "all"
+    backend: str = "auto"

@@ -1,0 +1,83 @@
+"""What a job needs of any kind of method."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+import torch
+from pydantic import JsonValue
+
+from viewgap.evaluation.arm import Subject, Target
+from viewgap.evaluation.trail import file_sha256
+from viewgap.methods.base import TrainingScene, TrainingView
+from viewgap.protocol.points import starting_points
+from viewgap.results.folder import ResultFolder
+from viewgap.results.records import MethodRecord, SavedModel, Training
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.progress import Progress
+from viewgap.splats.backend import Backend
+from viewgap.splats.backends import BACKENDS, choose_backend
+from viewgap.study.options import TrainingOptions
+
+
+class Trainer(ABC):
+    def __init__(
+        self, options: TrainingOptions, settings: dict[str, JsonValue], rasterises: bool
+    ) -> None:
+        self.options = options
+        self.settings = settings
+        """Every setting of the method that is in force, defaults included."""
+        self.backend: Backend | None = choose_backend(options.backend) if rasterises else None
+        self.device = self.backend.device if self.backend else _device(options.backend)
+        """Where scores are computed."""
+
+    @abstractmethod
+    def train(self, target: Target, folder: ResultFolder, progress: Progress) -> SavedModel:
+        """Leave a model in the folder. It may find what an interrupted attempt left there."""
+
+    @abstractmethod
+    def open(
+        self, saved: SavedModel, target: Target, folder: ResultFolder, progress: Progress
+    ) -> AbstractContextManager[Subject]:
+        """The saved model, ready to be scored."""
+
+    def is_intact(self, saved: SavedModel, folder: ResultFolder) -> bool:
+        path = folder.path / saved.file
+        return path.is_file() and file_sha256(path) == saved.method.model_sha256
+
+    def _scene(self, target: Target) -> TrainingScene:
+        photos = target.photos
+        views = tuple(
+            TrainingView(name, photos.camera(name), partial(photos.load, name))
+            for name in target.holdout.train
+        )
+        points = starting_points(target.scene, target.holdout, self.options.points)
+        return TrainingScene(views, points, photos.settings.background)
+
+    def _training(self, seconds: float) -> Training | None:
+        """For a method that does not report on its own fit. None if it has no steps to count."""
+        steps = self.settings.get("stop_at") or self.settings.get("steps")
+        return Training(steps=steps, seconds=seconds) if isinstance(steps, int) else None
+
+    def _saved(
+        self, target: Target, folder: ResultFolder, path: Path, training: Training | None
+    ) -> SavedModel:
+        record = MethodRecord(
+            name=self.options.method.name,
+            seed=self.options.method.seed,
+            settings=self.settings,
+            training=training,
+            model_sha256=file_sha256(path) if path.is_file() else None,
+        )
+        file = path.relative_to(folder.path).as_posix()
+        return SavedModel(file=file, train=target.holdout.train, method=record)
+
+
+def _device(backend: str) -> torch.device:
+    """The device that a back end would use, without starting it."""
+    if backend != "auto" and backend not in BACKENDS:
+        raise ViewgapError(
+            f"There is no back end {backend!r}. Choose one of: auto, {', '.join(BACKENDS)}."
+        )
+    return torch.device("cuda" if backend != "cpu" and torch.cuda.is_available() else "cpu")

@@ -1,0 +1,165 @@
+"""Methods that need no rasteriser: the copy baseline, the worked example and faulty plug-ins."""
+
+import json
+import sys
+import tomllib
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import viewgap
+from tests.tiny import write_scene
+from viewgap import ViewgapError
+from viewgap.plugin import Plugin
+from viewgap.results.folder import ResultFolder
+from viewgap.study import pair
+from viewgap.study.trainers import base
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "blend"
+
+
+@pytest.fixture(autouse=True)
+def _no_rasteriser(monkeypatch):
+    monkeypatch.setattr(base, "choose_backend", lambda _: pytest.fail("a back end was started"))
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Leaves a package's metadata where Python looks for it, as an installer does."""
+
+    def install(methods, name="mine", version="1.0"):
+        folder = tmp_path / "site" / f"{name.replace('-', '_')}-1.dist-info"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+        lines = [f"{key} = {value}" for key, value in methods.items()]
+        (folder / "entry_points.txt").write_text("\n".join(["[viewgap.methods]", *lines]))
+        monkeypatch.syspath_prepend(folder.parent)
+
+    return install
+
+
+@pytest.fixture
+def run(tmp_path):
+    scene = write_scene(tmp_path / "scene")
+
+    def run(method, **options):
+        viewgap.run(scene, output=tmp_path / "out", method=method, **{"metrics": "psnr"} | options)
+        return viewgap.Result.load(tmp_path / "out" / "interp" / "result.json")
+
+    return run
+
+
+@pytest.fixture
+def probe(install, monkeypatch):
+    class Probe(Plugin):
+        steps: int = 5
+        image: ClassVar = np.zeros((24, 32, 3))
+        tasks: ClassVar = []
+        _fits: int = 0
+
+        def fit(self, task):
+            self._fits += 1
+            assert self._fits == 1
+            self.tasks.append(task)
+            return lambda camera: self.image
+
+    monkeypatch.setitem(sys.modules, "probe", Probe)
+    install({"probe": "probe"})
+    return Probe
+
+
+def test_the_copy_baseline_on_bonsai(data, tmp_path, monkeypatch):
+    wanted = json.loads((data / "reference.json").read_text())["copy_baseline"]["bonsai"]
+    # Saving 74 renders and a report would take most of the time, and other tests cover that.
+    monkeypatch.setattr(ResultFolder, "save_view", lambda *_: None)
+    monkeypatch.setattr(pair, "write_report", lambda *_: None)
+    scene = data / "scenes" / "bonsai"
+    (gap,) = viewgap.run(scene, output=tmp_path, method="copy", metrics="psnr").gaps
+    assert gap.interp.psnr == pytest.approx(wanted["interp_psnr"], abs=0.005)
+    assert gap.extrap.psnr == pytest.approx(wanted["extrap_psnr"], abs=0.005)
+
+
+def test_the_example_runs_through_its_entry_point(install, run, monkeypatch, tmp_path):
+    assert sum(len(path.read_text().splitlines()) for path in EXAMPLE.glob("*.*")) < 40
+    project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
+    install(project["entry-points"]["viewgap.methods"], project["name"], project["version"])
+    monkeypatch.syspath_prepend(EXAMPLE)
+    result = run("blend", profile="gsplat")
+
+    left, photo, right = (
+        np.array(Image.open(tmp_path / "scene" / "images" / f"00{i}.png")) / 255 for i in (7, 8, 9)
+    )
+    psnr = -10 * np.log10(np.mean(((left + right) / 2 - photo) ** 2))
+    assert result.views[1].psnr == pytest.approx(psnr, abs=1e-4)
+    assert result.method.settings == {"neighbours": 2, "(package)": "viewgap-blend 1.0"}
+    assert (result.environment.backend, result.sh_degree) == (None, None)
+    with pytest.raises(ViewgapError, match="neighbours was 2, now 3"):
+        run("blend", settings={"neighbours": "3"})
+    with pytest.raises(ViewgapError, match=r"--set neighbours: .* greater than 0"):
+        run("blend", settings={"neighbours": "0"})
+
+
+def test_a_plugin_is_given_each_arm_once_and_no_held_out_photo(probe, run, install):
+    result = run("probe", steps=9, seed=4, background="white")
+    assert run("probe", steps=9, seed=4, background="white", metrics="ssim").mean.ssim is not None
+    interp, extrap = probe.tasks
+    assert tuple(view.name for view in extrap.views) == result.split.arms.extrap.train
+    assert [camera.centre[2] for camera in interp.targets] == pytest.approx([4, -4])
+    assert (interp.seed, interp.background, result.method.training.steps) == (4, (1, 1, 1), 9)
+    install({"probe": "probe"}, version="2.0")
+    with pytest.raises(ViewgapError, match=r"was mine 1\.0, now mine 2\.0"):
+        run("probe", steps=9, seed=4, background="white")
+
+
+LEVELS = (np.arange(24 * 32 * 3) % 256).astype(np.uint8).reshape(24, 32, 3)
+
+
+@pytest.mark.parametrize(
+    ("image", "profile"),
+    [
+        (LEVELS, "nerfbaselines"),
+        (LEVELS / 255, "3dgs"),
+        (torch.tensor(LEVELS / 255, requires_grad=True), "3dgs"),
+    ],
+)
+def test_each_type_of_image_gives_the_same_pixels(probe, run, tmp_path, image, profile):
+    probe.image = image
+    run("probe", profile=profile)
+    assert np.array_equal(Image.open(tmp_path / "out/interp/renders/000.png.png"), LEVELS)
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (LEVELS.transpose(2, 0, 1), r"shape \(3, 24, 32\)"),
+        (None, r"shape \(\)"),
+        (LEVELS.astype(float), "floats up to 255"),
+        (LEVELS.astype(np.int64), "int64"),
+        (LEVELS * np.nan, "NaN"),
+    ],
+)
+def test_an_image_that_would_be_misread_is_refused(probe, run, image, cause):
+    probe.image = image
+    with pytest.raises(ViewgapError, match=cause):
+        run("probe")
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [
+        ("absent", "cannot be imported: No module named 'absent_module'"),
+        ("plain", "must be a subclass"),
+        ("abstract", "that has `fit`"),
+        ("twice", "Uninstall or rename one"),
+        ("other", "copy, absent, abstract, plain, twice"),
+    ],
+)
+def test_a_faulty_entry_point_is_named(install, run, method, cause):
+    install({"absent": "absent_module:A", "plain": "pathlib:Path", "twice": "a:A"})
+    install({"abstract": "viewgap.plugin:Plugin", "twice": "b:B"}, name="theirs")
+    with pytest.raises(ViewgapError, match=cause):
+        run(method)
