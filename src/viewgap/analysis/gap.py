@@ -1,20 +1,29 @@
 """The gap between the two arms of a matched pair. A positive gap means that extrap is worse."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
+from viewgap.analysis.conditions import PHOTOS, conditions_of, difference
+from viewgap.analysis.statistics import mean
 from viewgap.results.records import Result, Scores
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
-from viewgap.spec.settings import METRICS, Metric, PhotoSettings
+from viewgap.spec.settings import METRICS, Metric
 
 LOWER_IS_BETTER: frozenset[Metric] = frozenset({"lpips"})
 
+Mark = Literal["reported", "unverified"]
+
 
 class Gap(Record):
-    """One method on one scene: each arm's mean scores, and how much worse extrap is."""
+    """One method on one split of a scene: each arm's mean scores, and how much worse extrap is."""
 
     scene: str
     method: str
+    split: str = "paper"
+    marks: tuple[Mark, ...] = ()
+    seeds: tuple[int | None, ...] = (None,)
+    """One for each pair of models that the scores are the mean of."""
     interp: Scores
     extrap: Scores
     gap: Scores
@@ -22,14 +31,63 @@ class Gap(Record):
 
 def gap_of(interp: Result, extrap: Result) -> Gap:
     """The gap between two results, which must differ in nothing but their arm."""
-    _check_pair(interp, extrap)
+    if (interp.arm, extrap.arm) != ("interp", "extrap"):
+        raise ViewgapError(
+            f"A gap needs an interp result and then an extrap result, not {interp.arm} and "
+            f"{extrap.arm}. Give one result of each arm."
+        )
+    if cause := mismatch(interp, extrap):
+        raise ViewgapError(
+            f"The two results for {extrap.split.scene.name} {cause}, so they have no gap. "
+            "Make both arms the same way, from one split file."
+        )
     return Gap(
         scene=interp.split.scene.name,
         method=interp.method.name,
+        split=extrap.split.rule.name,
+        marks=marks_of([interp, extrap]),
+        seeds=(extrap.method.seed,),
         interp=interp.mean,
         extrap=extrap.mean,
         gap=score_gap(interp.mean, extrap.mean),
     )
+
+
+def mismatch(interp: Result, extrap: Result, mixed: Collection[str] = ()) -> str | None:
+    """Why two arms have no gap, if they have none. One interp arm suits any sector of its size."""
+    a, b = interp.split, extrap.split
+    if (a.scene.fingerprint, a.arms.interp) != (b.scene.fingerprint, b.arms.interp):
+        return "were made under different splits"
+    if interp.method.name != extrap.method.name:
+        names = f"{interp.method.name} for interp, {extrap.method.name} for extrap"
+        return f"differ in method ({names})"
+    if cause := difference(conditions_of(interp, mixed), conditions_of(extrap, mixed)):
+        return f"differ in {cause}"
+    return _photo_mismatch(interp, extrap) if set(PHOTOS).isdisjoint(mixed) else None
+
+
+def _photo_mismatch(interp: Result, extrap: Result) -> str | None:
+    a, b = interp.photos, extrap.photos
+    if a is None or b is None:
+        return None
+    # A capture may mix sizes and masks, but a view that both arms hold out is one photo.
+    if not {view.name for view in interp.views} & {view.name for view in extrap.views}:
+        return None
+    if set(a.sizes).isdisjoint(b.sizes):
+        return f"differ in photo size ({a.sizes[0]} for interp, {b.sizes[0]} for extrap)"
+    if {a.masked_views / len(interp.views), b.masked_views / len(extrap.views)} == {0, 1}:
+        return "differ in masks (only one arm was scored under them)"
+    return None
+
+
+def marks_of(results: Iterable[Result]) -> tuple[Mark, ...]:
+    marks: set[Mark] = set()
+    for result in results:
+        if result.origin == "reported":
+            marks.add("reported")
+        if not result.holdout_verified:
+            marks.add("unverified")
+    return tuple(sorted(marks))
 
 
 def score_gap(interp: Scores, extrap: Scores) -> Scores:
@@ -51,6 +109,17 @@ def score_gap(interp: Scores, extrap: Scores) -> Scores:
     )
 
 
+def mean_of(scores: Sequence[Scores]) -> Scores:
+    """Null, with the reason, in each metric that any of them lacks."""
+    curves = [each.psnr_by_sh_degree for each in scores]
+    alike = len({len(curve) for curve in curves}) == 1
+    return Scores(
+        **{metric: mean(getattr(each, metric) for each in scores) for metric in METRICS},
+        psnr_by_sh_degree=tuple(map(mean, zip(*curves, strict=True))) if alike else (),
+        reasons={metric: why for each in scores for metric, why in each.reasons.items()},
+    )
+
+
 def _minus(a: float | None, b: float | None) -> float | None:
     return None if a is None or b is None else a - b
 
@@ -65,45 +134,3 @@ def _reason(metric: Metric, interp: Scores, extrap: Scores) -> str:
     if reasons.get("interp") == reasons.get("extrap"):
         return reasons["interp"]
     return "; ".join(f"{arm}: {reason}" for arm, reason in reasons.items())
-
-
-def _check_pair(interp: Result, extrap: Result) -> None:
-    if (interp.arm, extrap.arm) != ("interp", "extrap"):
-        raise ViewgapError(
-            f"A gap needs an interp result and then an extrap result, not {interp.arm} and "
-            f"{extrap.arm}. Give one result of each arm."
-        )
-    if (interp.split.scene.fingerprint, interp.split.arms) != (
-        extrap.split.scene.fingerprint,
-        extrap.split.arms,
-    ):
-        raise ViewgapError(
-            f"The interp result ({interp.split.scene.name}) and the extrap result "
-            f"({extrap.split.scene.name}) were made under different splits, so they have no gap. "
-            "Make both arms from one split file."
-        )
-    for what, a, b in _conditions(interp, extrap):
-        if a != b:
-            raise ViewgapError(
-                f"The two results for {interp.split.scene.name} differ in {what} ({a} for interp, "
-                f"{b} for extrap), so they have no gap. Make both arms the same way."
-            )
-
-
-def _conditions(a: Result, b: Result) -> Iterator[tuple[str, object, object]]:
-    """Everything that two arms must share besides their split: its name, and each one's value."""
-    yield "photo folder", a.photos.folder, b.photos.folder
-    for field in PhotoSettings.model_fields:
-        yield f"the photo setting {field}", getattr(a.photos, field), getattr(b.photos, field)
-    # A capture may mix sizes, but a view that both arms hold out has one size.
-    shares_views = set(a.split.arms.interp.test) & set(a.split.arms.extrap.test)
-    if shares_views and set(a.photos.sizes).isdisjoint(b.photos.sizes):
-        yield "photo size", a.photos.sizes[0], b.photos.sizes[0]
-    yield "metric profile", a.profile, b.profile
-    if a.lpips and b.lpips:
-        yield "LPIPS network", a.lpips, b.lpips
-    yield "method", a.method.name, b.method.name
-    for key in sorted(a.method.settings.keys() | b.method.settings.keys()):
-        yield f"the method setting {key}", a.method.settings.get(key), b.method.settings.get(key)
-    yield "SH degree", a.sh_degree, b.sh_degree
-    yield "render conventions", a.conventions, b.conventions

@@ -1,5 +1,6 @@
 """How scores and names are written, alike in every kind of report."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from viewgap.protocol.holdout import Arm, Rule
@@ -9,6 +10,15 @@ from viewgap.spec.settings import Metric
 MISSING = "n/a"
 ARM_COLOURS: dict[Arm, str] = {"interp": "#2b8ae0", "extrap": "#e2671b"}
 """Readable on white and on black, and told apart under colour blindness."""
+MARKS = {
+    "reported": "the scores come from the trainer's own file, and viewgap did not compute them.",
+    "unverified": "nothing shows that the model was trained without the held-out views.",
+}
+DISTANCES = {
+    "angle_deg": "Angle to the nearest training camera (\N{DEGREE SIGN})",
+    "direction_angle_deg": "Angle to the nearest training direction (\N{DEGREE SIGN})",
+    "path_distance": "Distance along the path to training",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,7 @@ COLUMNS = (
     Column("ssim", "SSIM", "", 4),
     Column("lpips", "LPIPS", "", 4),
 )
+COLUMN_OF = {column.metric: column for column in COLUMNS}
 
 
 def footnotes(*scores: Scores) -> list[str]:
@@ -57,7 +68,21 @@ def footnotes(*scores: Scores) -> list[str]:
 
 def extrap_views(rule: Rule) -> str:
     """What the extrap arm holds out, as a phrase."""
-    return "your own list" if rule.name == "holdout" else f"one sector, by the {rule.name} rule"
+    what = "stretch of the path" if rule.name == "segment" else "sector"
+    return "your own list" if rule.name == "holdout" else f"one {what}, by the {rule.name} rule"
+
+
+def marked(method: str, marks: Sequence[str]) -> str:
+    """A method's name, with what a reader must know before trusting its scores."""
+    return f"{method} [{', '.join(marks)}]" if marks else method
+
+
+def mark_notes(marks: Iterable[str]) -> list[str]:
+    return [f"[{mark}]: {MARKS[mark]}" for mark in sorted(set(marks))]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def printable(text: str) -> str:

@@ -1,72 +1,70 @@
-"""A matched pair as one page that needs no other file and no network."""
+"""A report as one page that needs no other file and no network."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from statistics import fmean
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from viewgap.analysis.examples import best_median_worst, ranking_metric, shared_views
 from viewgap.analysis.gap import gap_of
-from viewgap.protocol.holdout import Arm
-from viewgap.report.finding import finding
-from viewgap.report.formats import ARM_COLOURS, COLUMNS, footnotes, printable
-from viewgap.report.pictures import Picture, embed
+from viewgap.analysis.grid import Grid, arrange, marks_in
+from viewgap.report.figures import inline_svg
+from viewgap.report.findings import Report, analyse, sections
+from viewgap.report.formats import ARM_COLOURS, counted, marked, printable
 from viewgap.report.provenance import provenance
+from viewgap.report.table import Section
+from viewgap.report.viewer import viewer_data
+from viewgap.results.finding import Stored
 from viewgap.results.folder import ResultFolder
-from viewgap.results.records import Result, Scores, ViewScores
 from viewgap.spec.files import atomic_write
 
-MOST_SHARED_VIEWS = 3
-
-
-@dataclass(frozen=True)
-class Example:
-    """One arm's render of one view."""
-
-    name: str
-    score: str
-    angle_deg: float
-    photo: Picture
-    render: Picture
-
-
-@dataclass(frozen=True)
-class ArmSummary:
-    name: Arm
-    mean: Scores
-    mean_angle_deg: float
-    ranked_by: str | None
-    examples: dict[str, Example]
+MOST_PLOTS = 6
+"""In a section. The folder of figures has them all."""
+MOST_PROVENANCES = 300
+SIGNATURE = '<meta name="generator" content="viewgap">'
 
 
 def write_report(path: Path, interp: ResultFolder, extrap: ResultFolder) -> None:
     """Write the page for two arms, which must be a matched pair."""
-    # Matplotlib takes longer to import than a pose-only command takes to run.
-    from viewgap.report.figures import camera_map, inline_svg
-
-    a, b = interp.load(), extrap.load()
-    gap, shared = gap_of(a, b), shared_views(a, b)
-    template = _environment().get_template("report.html.jinja")
-    page = template.render(
-        gap=gap,
-        split=a.split,
-        finding=finding(gap, a.split.rule),
-        columns=COLUMNS,
-        footnotes=footnotes(gap.gap),
-        colours=ARM_COLOURS,
-        arms=[_summary(interp, a), _summary(extrap, b)],
-        camera_map=inline_svg(camera_map(a.split)),
-        shared_count=len(shared),
-        shared=[(_example(interp, x), _example(extrap, y)) for x, y in shared[:MOST_SHARED_VIEWS]],
-        provenance=provenance(a, b),
-    )
+    found = [Stored(folder, folder.load()) for folder in (interp, extrap)]
+    gap_of(found[0].result, found[1].result)
+    grid = arrange(found)
+    report = analyse(grid)
+    text = page(report, sections(report, grid), grid)
     with atomic_write(path) as file:
-        file.write(page.encode())
+        file.write(text.encode())
+
+
+def page(report: Report, shown: Mapping[str, Section], grid: Grid) -> str:
+    firsts = [(cell.gap, cell.pairs[0]) for cell in grid.cells[:MOST_PROVENANCES]]
+    return (
+        _environment()
+        .get_template("report.html.jinja")
+        .render(
+            report=report,
+            subject=_subject(grid),
+            sentence=report.finding.removesuffix(marked("", marks_in(grid.cells))),
+            marks=marks_in(grid.cells),
+            sections=shown,
+            most_plots=MOST_PLOTS,
+            inline_svg=inline_svg,
+            marked=marked,
+            colours=ARM_COLOURS,
+            viewer=viewer_data(grid),
+            provenances=[(gap, provenance(p.interp.result, p.extrap.result)) for gap, p in firsts],
+        )
+    )
+
+
+def _subject(grid: Grid) -> str:
+    def named(names: set[str], noun: str) -> str:
+        return min(names) if len(names) == 1 else counted(len(names), noun)
+
+    scenes = named({cell.gap.scene for cell in grid.cells}, "scene")
+    return f"{scenes} \N{MIDDLE DOT} {named({cell.gap.method for cell in grid.cells}, 'method')}"
 
 
 def _environment() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=PackageLoader("viewgap.report"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -75,30 +73,5 @@ def _environment() -> Environment:
         # Markup, a subclass of str, is ours; a plain string may be a user's.
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-
-
-def _summary(folder: ResultFolder, result: Result) -> ArmSummary:
-    metric = ranking_metric(result)
-    views = best_median_worst(result, metric) if metric else {}
-    return ArmSummary(
-        name=result.arm,
-        mean=result.mean,
-        mean_angle_deg=fmean(view.angle_deg for view in result.views),
-        ranked_by=next((column.label for column in COLUMNS if column.metric == metric), None),
-        examples={label: _example(folder, view) for label, view in views.items()},
-    )
-
-
-def _example(folder: ResultFolder, view: ViewScores) -> Example:
-    scores = (
-        f"{column.label} {column.amount(value)}"
-        for column in COLUMNS
-        if (value := column.value(view)) is not None
-    )
-    return Example(
-        name=view.name,
-        score=", ".join(scores) or "no score",
-        angle_deg=view.angle_deg,
-        photo=embed(folder.photo(view.name)),
-        render=embed(folder.render(view.name)),
-    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

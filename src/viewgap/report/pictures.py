@@ -2,37 +2,52 @@
 
 import base64
 import io
-from dataclasses import dataclass
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
-from viewgap.spec.errors import ViewgapError
+log = logging.getLogger(__name__)
 
-LONG_SIDE = 720
-
-
-@dataclass(frozen=True)
-class Picture:
-    url: str
-    width: int
-    height: int
+MOST_BYTES = 16_000_000
+MOST_PICTURES = 300
+"""Decoding a full-size render is most of a report's time."""
+LONG_SIDES = (720, 560)
+"""For a page that can hold all its pictures, and for one that cannot."""
+_AT_ONCE = 16
 
 
-def embed(path: Path) -> Picture:
+def embed(wanted: Sequence[Sequence[Path]]) -> dict[Path, str]:
+    """Data URLs for as many groups of pictures as fit, in the order given."""
+    paths = list(dict.fromkeys(path for group in wanted for path in group))
+    encode = partial(_data_url, long_side=LONG_SIDES[len(paths) > MOST_PICTURES / 2])
+    paths = paths[:MOST_PICTURES]
+    urls: dict[Path, str] = {}
+    size = 0
+    with ThreadPoolExecutor() as threads:
+        for start in range(0, len(paths), _AT_ONCE):
+            batch = paths[start : start + _AT_ONCE]
+            for path, url in zip(batch, threads.map(encode, batch), strict=True):
+                size += len(url or "")
+                if size > MOST_BYTES:
+                    return urls
+                urls |= {path: url} if url else {}
+    return urls
+
+
+def _data_url(path: Path, long_side: int) -> str | None:
     try:
         with Image.open(path) as stored:
             image = stored.convert("RGB")
-    except OSError as error:
-        raise ViewgapError(
-            f"{path} cannot be read ({error.strerror or error}), and the report shows it. "
-            "Remove result.json from that arm's folder and score the arm again."
-        ) from error
-    image.thumbnail((LONG_SIDE, LONG_SIDE), Image.Resampling.LANCZOS)
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        log.warning("%s cannot be read (%s), so the report does not show it.", path, error)
+        return None
+    image.thumbnail((long_side, long_side), Image.Resampling.LANCZOS)
     # The page enlarges a small picture, and any flaw of compression with it.
-    quality = 96 if max(image.size) <= LONG_SIDE / 2 else 82
+    quality = 96 if max(image.size) <= LONG_SIDES[0] / 2 else 82
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality, subsampling=0, optimize=True)
-    return Picture(
-        "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode(), *image.size
-    )
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

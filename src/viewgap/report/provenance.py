@@ -32,6 +32,8 @@ def _facts(result: Result) -> dict[str, str]:
         "Method": method.name + seed,
         "Settings": _listed(method.settings),
         "Training": _training(result),
+        "Holdout check": method.source.audit if method.source else "",
+        "Starting points": (result.points and result.points.policy) or "",
         "Rendering": _listed({"sh_degree": result.sh_degree, **dict(conventions or ())}),
         "Metric profile": result.profile,
         "LPIPS": _listed(dict(result.lpips or ())),
@@ -50,7 +52,7 @@ def _split(split: Split) -> str:
     )
     if rule.start is not None:
         axis = ", ".join(f"{value:z.3g}" for value in rule.axis)
-        text += f", from azimuth rank {rule.start} about the axis ({axis})"
+        text += f", from rank {rule.start} about the axis ({axis})"
     if rule.name == "paper":
         text += ". The paper leaves this rule's details unstated, so they are inferred"
     return text + "."
@@ -58,16 +60,20 @@ def _split(split: Split) -> str:
 
 def _photos(result: Result) -> str:
     photos = result.photos
+    if photos is None:
+        return "Unknown: these scores were reported by the trainer."
     sizes = ", ".join(f"{width} \N{MULTIPLICATION SIGN} {height}" for width, height in photos.sizes)
     lens = "undistorted" if photos.lens == "undistort" else "treated as pinhole"
-    return f"From the folder {photos.folder}, scored at {sizes}. Any distorted lens is {lens}."
+    text = f"From the folder {photos.folder}, scored at {sizes}. Any distorted lens is {lens}."
+    return f"{text} {photos.masked_views} are masked." if photos.masked_views else text
 
 
 def _training(result: Result) -> str:
     training = result.method.training
     if training is None:
         return "Not trained by viewgap"
-    text = f"{training.steps:,} steps from {STARTS[training.start]} in {training.seconds:,.1f} s"
+    start = f" from {STARTS[training.start]}" if training.start else ""
+    text = f"{training.steps:,} steps{start} in {training.seconds:,.1f} s"
     return text if training.gaussians is None else f"{text}; {training.gaussians:,} Gaussians"
 
 

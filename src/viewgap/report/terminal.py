@@ -7,20 +7,37 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from viewgap.analysis.gap import Gap
+from viewgap.analysis.gap import Gap, marks_of
 from viewgap.protocol.holdout import ARMS, Arm, Split
-from viewgap.report.formats import ARM_COLOURS, COLUMNS, extrap_views, footnotes, printable
+from viewgap.report.formats import (
+    ARM_COLOURS,
+    COLUMNS,
+    counted,
+    extrap_views,
+    footnotes,
+    mark_notes,
+    marked,
+    printable,
+)
 from viewgap.results.records import Result, Scores
 
 
 def gap_table(gaps: Sequence[Gap]) -> RenderableType:
     """Both arms and their gap, for each scene and method."""
     table = _table(["Scene", "Method", "Arm"], [column.heading for column in COLUMNS])
+    splits = len({gap.split for gap in gaps}) > 1
     for gap in gaps:
         table.add_row(_text(gap.scene), _text(gap.method), _arm("interp"), *_cells(gap.interp))
-        table.add_row("", "", _arm("extrap"), *_cells(gap.extrap))
+        seeds = counted(len(gap.seeds), "seed") if len(gap.seeds) > 1 else ""
+        split, marks = gap.split if splits else "", marked("", gap.marks).strip()
+        below = " ".join(filter(None, (marks, seeds)))
+        table.add_row(_text(split, "dim"), _text(below, "dim"), _arm("extrap"), *_cells(gap.extrap))
         table.add_row("", "", "gap", *_cells(gap.gap, signed=True), style="bold", end_section=True)
-    notes = ["A positive gap means that extrap is worse.", *footnotes(*(gap.gap for gap in gaps))]
+    notes = [
+        "A positive gap means that extrap is worse.",
+        *footnotes(*(gap.gap for gap in gaps)),
+        *mark_notes(mark for gap in gaps for mark in gap.marks),
+    ]
     return _with_notes(table, notes)
 
 
@@ -29,12 +46,12 @@ def result_table(result: Result) -> RenderableType:
     table = _table(["Scene", "Method", "Arm"], ["Views", *(column.heading for column in COLUMNS)])
     table.add_row(
         _text(result.split.scene.name),
-        _text(result.method.name),
+        _text(marked(result.method.name, marks_of([result]))),
         _arm(result.arm),
         str(len(result.views)),
         *_cells(result.mean),
     )
-    return _with_notes(table, footnotes(result.mean))
+    return _with_notes(table, [*footnotes(result.mean), *mark_notes(marks_of([result]))])
 
 
 def split_table(split: Split) -> RenderableType:

@@ -1,0 +1,103 @@
+"""Which interp result goes with which extrap result."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from viewgap.analysis.gap import mismatch
+from viewgap.protocol.holdout import Arm
+from viewgap.results.finding import LeftOut, Stored
+from viewgap.results.records import Result
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    interp: Stored
+    extrap: Stored
+
+    def __getitem__(self, arm: Arm) -> Stored:
+        return self.interp if arm == "interp" else self.extrap
+
+    @property
+    def seed(self) -> int | None:
+        return self.extrap.result.method.seed
+
+
+def groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Those with equal keys together, in order of first appearance."""
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return list(found.values())
+
+
+def pair_up(
+    found: Sequence[Stored], mixed: Collection[str] = ()
+) -> tuple[list[Pair], list[LeftOut]]:
+    """Give each extrap result the interp result that suits it; of several, the nearest on disk."""
+    pairs: list[Pair] = []
+    reasons: dict[Stored, str] = {}
+    for alike in groups(found, lambda stored: _kind(stored.result)):
+        interps = [stored for stored in alike if stored.result.arm == "interp"]
+        for extrap in (stored for stored in alike if stored.result.arm == "extrap"):
+            fits = [i for i in interps if not mismatch(i.result, extrap.result, mixed)]
+            closeness = {interp: _closeness(interp, extrap) for interp in fits}
+            nearest = [i for i in fits if closeness[i] == max(closeness.values())]
+            if any(other.result.views != nearest[0].result.views for other in nearest):
+                reasons[extrap] = (
+                    f"Both {nearest[0].folder.path} and {nearest[-1].folder.path} could be its "
+                    "interp arm. Keep each pair of arms in a folder of its own."
+                )
+            elif nearest:
+                pairs.append(Pair(nearest[0], extrap))
+    used = {stored for pair in pairs for stored in (pair.interp, pair.extrap)}
+    return pairs, [
+        LeftOut(folder=str(s.folder.path), reason=reasons.get(s) or _why_alone(s, found, mixed))
+        for s in found
+        if s not in used
+    ]
+
+
+def _kind(result: Result) -> tuple[str, str, int | None]:
+    return result.split.scene.fingerprint, result.method.name, result.method.seed
+
+
+def _closeness(a: Stored, b: Stored) -> tuple[bool, int]:
+    """Whether two paths differ only in the arm's name, then how many folders they share."""
+    paths = [stored.folder.path.resolve() for stored in (a, b)]
+    twins = str(paths[0]).replace("interp", "extrap") == str(paths[1]).replace("interp", "extrap")
+    return twins, len(set(paths[0].parents) & set(paths[1].parents))
+
+
+def _why_alone(stored: Stored, found: Sequence[Stored], mixed: Collection[str]) -> str:
+    result = stored.result
+    wanted = "interp" if result.arm == "extrap" else "extrap"
+    scene, method, seed = _kind(result)
+    others = [
+        other
+        for other in found
+        if other.result.arm == wanted
+        and (_kind(other.result)[0] == scene or other.result.split.scene.name == _name(result))
+    ]
+    if not others:
+        return f"There is no {wanted} result of {_name(result)} to pair it with."
+
+    def likeness(other: Stored) -> tuple[object, ...]:
+        kind = _kind(other.result)
+        return kind[0] == scene, kind[1] == method, kind[2] == seed, _closeness(other, stored)
+
+    other = max(others, key=likeness)
+    interp, extrap = (other.result, result) if wanted == "interp" else (result, other.result)
+    cause = mismatch(interp, extrap, mixed)
+    if cause is None and interp.method.seed != extrap.method.seed:
+        cause = f"differ in seed ({interp.method.seed} for interp, {extrap.method.seed} for extrap)"
+    if cause is None:
+        return f"It suits {other.folder.path}, but so does another {result.arm} result."
+    return f"It and the likeliest {wanted} result, {other.folder.path}, {cause}."
+
+
+def _name(result: Result) -> str:
+    return result.split.scene.name

@@ -1,0 +1,90 @@
+"""The paper's figure for the same scene and method, never without what differs between them."""
+
+from collections.abc import Iterator
+
+from viewgap.analysis.grid import COPY, Cell, Grid
+from viewgap.analysis.labels import family, position
+from viewgap.analysis.subject import Subject, about
+from viewgap.datasets.published import Psnr, published
+
+PAPER_STEPS = {"ngp": 20_000, COPY: None}
+GAUSSIAN_STEPS = 30_000
+
+
+class BesidePublished(Subject):
+    interp: float | None
+    extrap: float | None
+    gap: float | None
+    """The user's PSNR."""
+    published: Psnr
+    differences: tuple[str, ...]
+    """Never empty: some things can never be checked."""
+
+
+def beside_published(grid: Grid) -> tuple[BesidePublished, ...]:
+    return tuple(
+        BesidePublished(
+            **about(cell),
+            interp=cell.gap.interp.psnr,
+            extrap=cell.gap.extrap.psnr,
+            gap=cell.gap.gap.psnr,
+            published=row,
+            differences=(*_in_photos(cell), *_in_split(cell), *_in_training(cell)),
+        )
+        for series in grid.series
+        for cell in series
+        if (row := _row(cell.split.scene.name, cell.name))
+    )
+
+
+def _row(scene: str, method: str) -> Psnr | None:
+    for row in published().metrics:
+        if (row.scene, row.method, method) == (scene, COPY, COPY):
+            interp, extrap = row.psnr
+            return Psnr(
+                table=row.table, scene=scene, method=COPY, interp=interp, extrap=extrap, gap=row.gap
+            )
+    return published().psnr_of(scene, method)
+
+
+def _in_photos(cell: Cell) -> Iterator[str]:
+    result, scene = cell.pairs[0].extrap.result, published().scene(cell.split.scene.name)
+    photos = result.photos
+    theirs = f"the data set's {scene.photos}" if scene and scene.photos else "a size it leaves open"
+    if photos is None:
+        yield f"the photos are unknown, and the paper used {theirs}"
+    else:
+        width, height = photos.sizes[0]
+        yield f"photos are from {photos.folder} at {width}x{height}, and the paper used {theirs}"
+        if any(photos.background):
+            yield "the background is not black"
+        if photos.masked_views:
+            yield "photos are masked"
+    if result.profile != "3dgs":
+        yield f"the metric profile is {result.profile}, not 3dgs"
+
+
+def _in_split(cell: Cell) -> Iterator[str]:
+    if family(cell.split) != "paper" or position(cell.split):
+        yield f"the sector ({cell.gap.split}) is not the paper's"
+    else:
+        yield "the sector is the paper's only if the poses are the data set's own"
+
+
+def _in_training(cell: Cell) -> Iterator[str]:
+    result, steps = cell.pairs[0].extrap.result, PAPER_STEPS.get(cell.name, GAUSSIAN_STEPS)
+    if steps is None:
+        return
+    training = result.method.training
+    if training is None:
+        yield f"training is not on record, and the paper took {steps:,} steps"
+    else:
+        if training.steps != steps:
+            yield f"training took {training.steps:,} steps, not {steps:,}"
+        yield "the trainer and its settings are not checked against the original code"
+        if training.start == "random" and cell.name != "ngp":
+            yield "training began from random points"
+    if result.points and result.points.policy == "train-only":
+        yield "only points that training photos support were used"
+    if result.sh_degree not in (None, 3):
+        yield f"the SH degree is {result.sh_degree}, not 3"

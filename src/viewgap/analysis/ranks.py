@@ -1,0 +1,89 @@
+"""Methods in order of PSNR in each arm, and the pairs whose order the arms dispute (Table 3)."""
+
+from collections.abc import Sequence
+from itertools import combinations, product
+from statistics import fmean
+
+from viewgap.analysis.gap import Mark
+from viewgap.analysis.grid import COPY, Cell, Grid
+from viewgap.analysis.pairing import groups
+from viewgap.analysis.subject import Subject, about
+from viewgap.protocol.holdout import Arm
+from viewgap.spec.files import Record
+
+
+class Rank(Subject):
+    interp: int
+    extrap: int
+    """1 is best. Equal scores share a rank."""
+
+
+class Winner(Record):
+    method: str
+    marks: tuple[Mark, ...]
+    lead: float
+    """In dB, in the arm that it wins."""
+    seeds: int
+
+
+class Reversal(Record):
+    scene: str
+    split: str
+    interp: Winner
+    extrap: Winner
+    single_seed: bool
+    """Whether either method has only one seed, so that the reversal may be noise."""
+    seed_agreement: float | None
+    """Of all ways to pick a seed for each method, the share that show this reversal."""
+
+
+def ranks(grid: Grid) -> tuple[Rank, ...]:
+    def rank(cell: Cell, rivals: Sequence[Cell], arm: Arm) -> int:
+        return 1 + sum(_lead(rival, cell, arm) > 0 for rival in rivals)
+
+    return tuple(
+        Rank(**about(cell), interp=rank(cell, cells, "interp"), extrap=rank(cell, cells, "extrap"))
+        for cells in _contests(grid)
+        for cell in cells
+    )
+
+
+def reversals(grid: Grid) -> tuple[Reversal, ...]:
+    return tuple(
+        _reversal(a, b)
+        for cells in _contests(grid)
+        for two in combinations(cells, 2)
+        for a, b in (two, two[::-1])
+        if _lead(a, b, "interp") > 0 and _lead(b, a, "extrap") > 0
+    )
+
+
+def _contests(grid: Grid) -> list[list[Cell]]:
+    scored = (cell for cell in grid.cells if cell.name != COPY and cell.gap.gap.psnr is not None)
+    return [cells for cells in groups(scored, lambda cell: cell.task) if len(cells) > 1]
+
+
+def _lead(a: Cell, b: Cell, arm: Arm) -> float:
+    return float(getattr(a.gap, arm).psnr - getattr(b.gap, arm).psnr)
+
+
+def _reversal(a: Cell, b: Cell) -> Reversal:
+    """`a` wins interp and `b` wins extrap."""
+
+    def by_seed(cell: Cell) -> list[tuple[float, float]]:
+        means = ((pair.interp.result.mean, pair.extrap.result.mean) for pair in cell.pairs)
+        return [(i.psnr, e.psnr) for i, e in means if i.psnr is not None and e.psnr is not None]
+
+    def winner(cell: Cell, lead: float) -> Winner:
+        gap = cell.gap
+        return Winner(method=gap.method, marks=gap.marks, lead=lead, seeds=len(cell.pairs))
+
+    agree = [x[0] > y[0] and x[1] < y[1] for x, y in product(by_seed(a), by_seed(b))]
+    return Reversal(
+        scene=a.gap.scene,
+        split=a.gap.split,
+        interp=winner(a, _lead(a, b, "interp")),
+        extrap=winner(b, _lead(b, a, "extrap")),
+        single_seed=min(len(a.pairs), len(b.pairs)) == 1,
+        seed_agreement=fmean(agree) if len(agree) > 1 else None,
+    )

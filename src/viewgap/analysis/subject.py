@@ -1,0 +1,36 @@
+"""What a finding is about."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from viewgap.analysis.gap import Mark
+from viewgap.analysis.grid import Cell, marks_in
+from viewgap.analysis.labels import family
+from viewgap.spec.files import Record
+
+
+class Subject(Record):
+    scene: str | None
+    """None for a finding over all of a method's scenes."""
+    method: str
+    split: str
+    marks: tuple[Mark, ...]
+
+
+class _Fields(TypedDict):
+    scene: str | None
+    method: str
+    split: str
+    marks: tuple[Mark, ...]
+
+
+def about(cells: Cell | Sequence[Cell]) -> _Fields:
+    """The fields of `Subject`, for one cell or for several of one method."""
+    cells = [cells] if isinstance(cells, Cell) else cells
+    gap = cells[0].gap
+    return _Fields(
+        scene=gap.scene if all(cell.gap.scene == gap.scene for cell in cells) else None,
+        method=gap.method,
+        split=gap.split if len({cell.gap.split for cell in cells}) == 1 else family(cells[0].split),
+        marks=marks_in(cells),
+    )

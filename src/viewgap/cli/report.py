@@ -1,0 +1,44 @@
+"""`viewgap report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import Group
+from rich.text import Text
+from typer import Argument, Option
+
+import viewgap
+from viewgap.api.report import REPORT_FOLDER
+from viewgap.cli import options
+from viewgap.cli.console import show, working
+from viewgap.report.terminal import gap_table
+
+
+def report(
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="DIR...", help="Folders that hold results of run or eval, at any depth."),
+    ],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="Where the page, tables and figures go.")
+    ] = Path(REPORT_FOLDER),
+    mix: Annotated[
+        str,
+        Option(
+            metavar="LIST",
+            help="Compare results even though they differ in these, such as lens,steps.",
+            show_default=False,
+        ),
+    ] = "",
+    json: options.Json = False,
+) -> None:
+    """Pair up results, analyse their gaps, and write report.html with tables and figures.
+
+    \b
+    Example:
+      viewgap report runs/ scores/my-method -o paper/viewgap
+    """
+    with working() as progress:
+        found = viewgap.make_report(folders, output=output, mix=mix, progress=progress)
+    table = Group(gap_table(found.gaps), Text(found.finding, "bold"))
+    show(found if json else table, f"Report: {found.report}")

@@ -1,0 +1,90 @@
+"""The table of analyses, which is also the report's JSON."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+from viewgap.analysis.angles import AngleTrend, angle_trends
+from viewgap.analysis.copy_baseline import CopyControl, copy_controls
+from viewgap.analysis.correlations import GapCorrelation, gap_correlations
+from viewgap.analysis.gap import Gap
+from viewgap.analysis.grid import Grid, gaps
+from viewgap.analysis.harmonics import Decomposition, decompositions
+from viewgap.analysis.published import BesidePublished, beside_published
+from viewgap.analysis.ranks import Rank, Reversal, ranks, reversals
+from viewgap.analysis.same_image import SameImage, same_image
+from viewgap.analysis.scenes import AcrossScenes, across_scenes
+from viewgap.analysis.sectors import SectorSpread, sector_spreads
+from viewgap.analysis.seeds import SeedSpread, seed_spreads
+from viewgap.analysis.support import Support, support
+from viewgap.report.finding import finding
+from viewgap.report.protocol import protocol
+from viewgap.report.sections import causes, controls, methods, scores, spreads
+from viewgap.report.table import Section
+from viewgap.results.finding import LeftOut
+from viewgap.spec.files import Document
+
+
+@dataclass(frozen=True)
+class By:
+    """How a field of the report is found, and how it is shown if anything was."""
+
+    find: Callable[[Grid], Sequence[Any]]
+    show: Callable[[Sequence[Any], Grid], Section]
+
+
+class Report(Document):
+    """A new analysis is one more field with a `By`. The page shows them in this order."""
+
+    format: Literal["viewgap.report"] = "viewgap.report"
+    version: Literal[1] = 1
+    finding: str
+    gaps: Annotated[tuple[Gap, ...], By(gaps, scores.gaps)]
+    scenes: Annotated[tuple[AcrossScenes, ...], By(across_scenes, spreads.scenes)]
+    seeds: Annotated[tuple[SeedSpread, ...], By(seed_spreads, spreads.seeds)]
+    sectors: Annotated[tuple[SectorSpread, ...], By(sector_spreads, spreads.sectors)]
+    ranks: Annotated[tuple[Rank, ...], By(ranks, methods.ranks)]
+    reversals: Annotated[tuple[Reversal, ...], By(reversals, methods.reversals)]
+    correlations: Annotated[tuple[GapCorrelation, ...], By(gap_correlations, methods.correlations)]
+    angles: Annotated[tuple[AngleTrend, ...], By(angle_trends, causes.angles)]
+    harmonics: Annotated[tuple[Decomposition, ...], By(decompositions, causes.harmonics)]
+    same_image: Annotated[tuple[SameImage, ...], By(same_image, controls.same_image)]
+    copy_baseline: Annotated[tuple[CopyControl, ...], By(copy_controls, controls.copy_baseline)]
+    support: Annotated[tuple[Support, ...], By(support, causes.support)]
+    published: Annotated[tuple[BesidePublished, ...], By(beside_published, controls.published)]
+    protocol: tuple[str, ...]
+    """A paragraph for a paper, for each way of splitting and scoring."""
+    left_out: tuple[LeftOut, ...]
+    mixed: tuple[str, ...]
+    report: str | None = None
+    """The absolute path of report.html."""
+    files: tuple[str, ...] = ()
+    """All that was written, relative to the output folder."""
+
+
+ANALYSES = {
+    key: by
+    for key, field in Report.model_fields.items()
+    for by in field.metadata
+    if isinstance(by, By)
+}
+
+
+def analyse(grid: Grid) -> Report:
+    return Report.model_validate(
+        {key: by.find(grid) for key, by in ANALYSES.items()}
+        | {"finding": finding(grid), "protocol": protocol(grid)}
+        | {"left_out": grid.left_out, "mixed": grid.mixed}
+    )
+
+
+def sections(report: Report, grid: Grid) -> dict[str, Section]:
+    """Those that have something to show."""
+    mixed = [f"On request, these may differ: {', '.join(grid.mixed)}."] if grid.mixed else []
+    shown = {}
+    for key, by in ANALYSES.items():
+        if found := getattr(report, key):
+            section = by.show(found, grid)
+            tables = [replace(t, notes=[*t.notes, *mixed]) for t in section.tables if t.rows]
+            shown[key] = replace(section, tables=tables)
+    return shown

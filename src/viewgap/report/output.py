@@ -1,0 +1,109 @@
+"""A report's folder: the page, the JSON, and tables and figures for a paper."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from viewgap.analysis.grid import Grid
+from viewgap.protocol.holdout import ARMS
+from viewgap.report import figures
+from viewgap.report.findings import Report, analyse, sections
+from viewgap.report.formats import DISTANCES
+from viewgap.report.page import SIGNATURE, page
+from viewgap.report.table import Field, Plot, Section, Table, subject_table
+from viewgap.report.writers import WRITERS, comma_separated, latex_text, markdown_text
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.files import atomic_write
+from viewgap.spec.progress import Progress, silent
+from viewgap.spec.settings import METRICS
+
+PAGE, JSON = "report.html", "report.json"
+
+
+def write_folder(folder: Path, grid: Grid, progress: Progress = silent) -> Report:
+    """Replace an earlier report in `folder`, and touch no other file there."""
+    if folder.exists() and not folder.is_dir():
+        raise ViewgapError(f"{folder} is a file. Name a folder for the output.")
+    report = analyse(grid)
+    shown = sections(report, grid)
+    files = {name: text.encode() for name, text in _texts(report, shown, grid)}
+    plots = _named([*(plot for section in shown.values() for plot in section.plots), *_maps(grid)])
+    for done, (name, plot) in enumerate(plots.items(), 1):
+        files[name] = figures.pdf(plot.draw())
+        progress("Drawing", done, len(plots))
+    report = report.model_copy(
+        update={"report": str((folder / PAGE).absolute()), "files": (JSON, *files)}
+    )
+    earlier = _earlier_files(folder)
+    for name in report.files:
+        if (folder / name).exists() and name not in earlier:
+            raise ViewgapError(
+                f"{folder / name} is not from a viewgap report, and would be replaced. "
+                "Move it, or choose another output folder."
+            )
+    # An outdated table must not pass for a new one, and the list is written before what it lists.
+    for name in earlier - {JSON}:
+        (folder / name).unlink()
+    report.save(folder / JSON)
+    for name, content in files.items():
+        with atomic_write(folder / name) as file:
+            file.write(content)
+    return report
+
+
+def _texts(report: Report, shown: Mapping[str, Section], grid: Grid) -> Iterator[tuple[str, str]]:
+    yield PAGE, page(report, shown, grid)
+    for suffix, escape in (("tex", latex_text), ("md", markdown_text)):
+        yield f"protocol.{suffix}", "\n\n".join(map(escape, report.protocol)) + "\n"
+    for table in (table for section in shown.values() for table in section.tables):
+        for suffix, write in WRITERS.items():
+            yield f"tables/{table.key}.{suffix}", write(table)
+    yield "tables/views.csv", comma_separated(_views(grid))
+
+
+def _views(grid: Grid) -> Table:
+    keys = ("name", *METRICS, *DISTANCES, "uncovered")
+    rows = (
+        (cell.gap, [pair.seed, run, arm, *(getattr(view, key) for key in keys)])
+        for cell in grid.cells
+        for run, pair in enumerate(cell.pairs)
+        for arm in ARMS
+        for view in pair[arm].result.views
+    )
+    fields = [Field(key) for key in ("seed", "run", "arm", *keys)]
+    return subject_table("views", "Every held-out view", fields, rows)
+
+
+def _maps(grid: Grid) -> list[Plot]:
+    splits = {cell.gap.scene: cell.split for cell in reversed(grid.cells)}
+    return [
+        Plot(f"map-{scene}", scene, partial(figures.camera_map, splits[scene]))
+        for scene in sorted(splits)
+    ]
+
+
+def _named(plots: Iterable[Plot]) -> dict[str, Plot]:
+    """Under file names that LaTeX and every file system take, and that no two plots share."""
+    named: dict[str, Plot] = {}
+    for plot in plots:
+        stem = re.sub("[^a-z0-9]+", "-", plot.name.lower())[:80].strip("-")
+        while f"figures/{stem}.pdf" in named:
+            stem += f"-{len(named)}"
+        named[f"figures/{stem}.pdf"] = plot
+    return named
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """Those that are there and that a report wrote. A run writes the page alone."""
+    listed = []
+    try:
+        content = json.loads((folder / JSON).read_bytes())
+        listed = content["files"] if content["format"] == "viewgap.report" else []
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        pass
+    patterns = ("report.*", "protocol.*", "tables/*", "figures/*")
+    there = {path.relative_to(folder).as_posix() for p in patterns for path in folder.glob(p)}
+    ours = PAGE in there and SIGNATURE.encode() in (folder / PAGE).read_bytes()[:1000]
+    return {name for name in there if name in listed or (name == PAGE and ours)}

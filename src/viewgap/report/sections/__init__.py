@@ -1,0 +1,1 @@
+"""How each analysis is shown: one function from its findings to a `Section`."""

@@ -1,0 +1,43 @@
+"""The main table."""
+
+from collections.abc import Sequence
+
+from viewgap.analysis.gap import Gap
+from viewgap.analysis.grid import Grid
+from viewgap.report.formats import COLUMNS, footnotes
+from viewgap.report.table import Field, Section, subject_table
+from viewgap.results.records import Scores
+
+
+def gaps(found: Sequence[Gap], grid: Grid) -> Section:
+    fields = [Field("Seeds", "d", quiet=all(len(gap.seeds) == 1 for gap in found))]
+    for column in COLUMNS:
+        style = f"z.{column.digits}f"
+        fields += [Field(arm, style, column.heading) for arm in ("interp", "extrap")]
+        fields.append(Field("gap", "+" + style, column.heading, strong=True))
+    rows = (
+        (gap, [len(gap.seeds), *(c.value(s) for c in COLUMNS for s in _arms(gap))]) for gap in found
+    )
+    notes = [
+        "A positive gap means that extrap is worse. Scores are means over views, then over seeds.",
+        "No interval is given over views: neighbouring photos are not independent.",
+        *_unmeasured(grid),
+        *footnotes(*(gap.gap for gap in found)),
+    ]
+    return Section("Scores", "", [subject_table("gaps", "The gap", fields, rows, notes)])
+
+
+def _arms(gap: Gap) -> tuple[Scores, Scores, Scores]:
+    return gap.interp, gap.extrap, gap.gap
+
+
+def _unmeasured(grid: Grid) -> list[str]:
+    one = {
+        "seed": all(len(cell.pairs) == 1 for cell in grid.cells),
+        "sector": len({cell.setup for cell in grid.cells}) == len(grid.cells),
+    }
+    lacking = [name for name, only in one.items() if only]
+    if not lacking:
+        return []
+    over = " or ".join(f"{name}s" for name in lacking)
+    return [f"With one {' and one '.join(lacking)}, the spread over {over} is not measured."]

@@ -1,0 +1,108 @@
+"""A table and a section as plain values, which each kind of report then writes in its own way."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TYPE_CHECKING, Self
+
+from viewgap.analysis.gap import Gap
+from viewgap.analysis.subject import Subject
+from viewgap.report.formats import MISSING, mark_notes, marked, printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Value = str | float | None
+Draw = Callable[[], "Figure"]
+ALL_SCENES = "All scenes"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a table."""
+
+    heading: str
+    style: str = ""
+    """A number's format, such as "+z.2f". Empty for text."""
+    group: str = ""
+    """A heading over this column and its neighbours."""
+    quiet: bool = False
+    """Only CSV has it if all rows agree."""
+    strong: bool = False
+
+    def text(self, value: Value) -> str:
+        if value is None:
+            return MISSING
+        return printable(value) if isinstance(value, str) else format(value, self.style)
+
+
+@dataclass(frozen=True)
+class Table:
+    key: str
+    """The name of its files."""
+    title: str
+    fields: Sequence[Field]
+    rows: Sequence[Sequence[Value]]
+    notes: Sequence[str] = ()
+
+    def tidy(self) -> Self:
+        """Without the columns that say nothing."""
+
+        def speaks(index: int) -> bool:
+            values = {row[index] for row in self.rows}
+            return values != {None} and not (self.fields[index].quiet and len(values) == 1)
+
+        kept = [index for index in range(len(self.fields)) if speaks(index)]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, fields=[self.fields[index] for index in kept], rows=rows)
+
+    def groups(self) -> list[tuple[str, int]]:
+        """Each group's heading and width, or nothing if there are no groups."""
+        spans = [(name, len(list(run))) for name, run in groupby(f.group for f in self.fields)]
+        return spans if any(name for name, _ in spans) else []
+
+    def cells(self) -> list[list[tuple[Field, str]]]:
+        return [
+            [(column, column.text(value)) for column, value in zip(self.fields, row, strict=True)]
+            for row in self.rows
+        ]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    draw: Draw
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lead: str
+    tables: Sequence[Table]
+    plots: Sequence[Plot] = ()
+
+
+def subject_table(
+    key: str,
+    title: str,
+    fields: Sequence[Field],
+    rows: Iterable[tuple[Subject | Gap, Sequence[Value]]],
+    notes: Sequence[str] = (),
+) -> Table:
+    """A table whose rows begin with the scene, the method with its marks, and the split."""
+    listed = list(rows)
+    return Table(
+        key,
+        title,
+        [Field("Scene"), Field("Method"), Field("Split", quiet=True), *fields],
+        [
+            [of.scene or ALL_SCENES, marked(of.method, of.marks), of.split, *values]
+            for of, values in listed
+        ],
+        [*notes, *mark_notes(mark for of, _ in listed for mark in of.marks)],
+    )
+
+
+def ends(interval: tuple[float, float] | None) -> Sequence[float | None]:
+    return interval or (None, None)

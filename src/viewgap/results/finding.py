@@ -1,0 +1,76 @@
+"""Finding stored results at any depth under some folders."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from viewgap.results.folder import ResultFolder
+from viewgap.results.records import Result
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.files import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    folder: ResultFolder
+    result: Result
+
+
+class LeftOut(Record):
+    """A result that no number of a report uses."""
+
+    folder: str
+    reason: str
+
+
+def find_results(paths: Iterable[Path]) -> tuple[list[Stored], list[LeftOut]]:
+    """Each result once, however many paths lead to it, and those that cannot be used."""
+    found: list[Stored] = []
+    left_out: list[LeftOut] = []
+    seen: set[Path] = set()
+    for path in paths:
+        for folder in _folders(_root(path), seen):
+            if folder.result.exists() and not _is_foreign(folder.result):
+                try:
+                    found.append(Stored(folder, folder.load()))
+                except ViewgapError as error:
+                    left_out.append(LeftOut(folder=str(folder.path), reason=str(error)))
+            elif folder.trained.exists() and not _is_foreign(folder.trained):
+                reason = "It is trained but not scored. Run its command again to finish it."
+                left_out.append(LeftOut(folder=str(folder.path), reason=reason))
+    return found, left_out
+
+
+def _root(path: Path) -> Path:
+    if path.is_dir():
+        return path
+    if path.is_file() and path == ResultFolder(path.parent).result:
+        return path.parent
+    cause = "is not a folder" if path.exists() else "does not exist"
+    raise ViewgapError(f"{path} {cause}. Give a folder that `viewgap run` or `eval -o` wrote.")
+
+
+def _folders(root: Path, seen: set[Path]) -> Iterator[ResultFolder]:
+    def stop(error: OSError) -> None:
+        raise error
+
+    for name, inside, _ in os.walk(root, onerror=stop, followlinks=True):
+        path = Path(name)
+        real = path.resolve()
+        if real in seen:
+            inside.clear()
+            continue
+        seen.add(real)
+        inside.sort()
+        yield ResultFolder(path)
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether another program wrote the file. A damaged one may be ours, so it is not."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return False
+    return not (isinstance(content, dict) and str(content.get("format")).startswith("viewgap."))
