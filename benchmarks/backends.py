@@ -7,6 +7,8 @@ import argparse
 import hashlib
 import re
 from collections import Counter
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -17,16 +19,15 @@ from torch.profiler import ProfilerActivity, profile
 import viewgap
 from viewgap.evaluation.arm import Subject, Target, environment_of, score_arm
 from viewgap.evaluation.scorer import Scorer, Scoring
-from viewgap.methods.base import Context
+from viewgap.methods.base import Context, TrainingScene, TrainingView
 from viewgap.methods.gaussian.loop import Trainer
 from viewgap.methods.gaussian.model import GaussianModel
-from viewgap.methods.gaussian.recipe import Recipe
+from viewgap.methods.gaussian.settings import parts_of
 from viewgap.results.records import MethodRecord
 from viewgap.scene.photos import Photos
 from viewgap.spec.progress import silent
-from viewgap.spec.settings import PhotoSettings
+from viewgap.spec.settings import MethodSettings, PhotoSettings
 from viewgap.splats.backends import choose_backend
-from viewgap.study.job import training_scene
 
 PROFILED_STEPS = 200
 # The first pattern that matches a kernel's name gives its stage, for either back end.
@@ -59,12 +60,22 @@ def step_profile(backend, state, steps):
     return {f"ms: {stage}": times[stage] for stage in STAGES} | {"ms: whole step": whole}
 
 
+@contextmanager
+def trainer_of(target, backend, method="3dgs", overrides=None):
+    parts = parts_of(MethodSettings(name=method, overrides=overrides or {}))
+    photos, names = target.photos, target.holdout.train
+    views = tuple(TrainingView(n, photos.camera(n), partial(photos.load, n)) for n in names)
+    scene = TrainingScene(views, target.scene.points, photos.settings.background)
+    with TemporaryDirectory() as work:
+        context = Context(work=Path(work), backend=backend, progress=silent)
+        yield Trainer(scene, parts, 0, context)
+
+
 def measure(target, name, last):
     backend = choose_backend(name)
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    with TemporaryDirectory() as work:
-        trainer = Trainer(training_scene(target), Recipe(), 0, Context(Path(work), backend, silent))
+    with trainer_of(target, backend) as trainer:
         state, seconds = trainer.run(last)
     peak = torch.cuda.max_memory_allocated()
 
@@ -72,16 +83,15 @@ def measure(target, name, last):
     subject = Subject(model, MethodRecord(name="3dgs"), environment_of(backend), model.sh_degree)
     scorer = Scorer(Scoring(("psnr", "ssim")), backend.device, silent)
     mean = score_arm(target, subject, scorer, None, silent).mean
-    checksum = hashlib.sha256()
-    for tensor in state.gaussians.parameters():
-        checksum.update(tensor.cpu().numpy())
+    with TemporaryDirectory() as folder:
+        checksum = hashlib.sha256(model.save(Path(folder)).read_bytes())
     return {
         "training loop, s": seconds,
         "PSNR": mean.psnr,
         "SSIM": mean.ssim,
         "Gaussians, millions": len(state.gaussians) / 1e6,
         "peak allocation, GiB": peak / 2**30,
-        "parameters' SHA-256": checksum.hexdigest()[:12],
+        "PLY's SHA-256": checksum.hexdigest()[:12],
         **step_profile(backend, state, trainer.steps(range(last + 1, last + 1 + PROFILED_STEPS))),
     }
 
@@ -95,20 +105,28 @@ def print_table(columns):
         print(f"| {row} | " + " | ".join(text) + " |", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def add_scene_options(parser):
     parser.add_argument("scene")
     parser.add_argument("--holdout")
     parser.add_argument("--lens", default="undistort")
     parser.add_argument("--arm", default="interp")
-    parser.add_argument("--stop-at", type=int, default=Recipe().steps)
+
+
+def target_of(options):
+    scene = viewgap.load_scene(options.scene)
+    photos = Photos(scene, PhotoSettings(lens=options.lens))
+    return Target(scene, photos, viewgap.split(scene, holdout=options.holdout), options.arm)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add_scene_options(parser)
+    parser.add_argument("--stop-at", type=int, default=30_000)
     parser.add_argument("--backends", nargs="+", default=["gsplat", "cuda"])
     options = parser.parse_args()
 
-    scene = viewgap.load_scene(options.scene)
-    photos = Photos(scene, PhotoSettings(lens=options.lens))
-    target = Target(scene, photos, viewgap.split(scene, holdout=options.holdout), options.arm)
-    print(f"{scene.name}, {options.arm}, {options.stop_at} steps, {torch.cuda.get_device_name()}")
+    target, card = target_of(options), torch.cuda.get_device_name()
+    print(f"{target.scene.name}, {options.arm}, {options.stop_at} steps, {card}")
     print_table([(name, measure(target, name, options.stop_at)) for name in options.backends])
 
 

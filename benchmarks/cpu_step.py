@@ -16,7 +16,7 @@ from time import perf_counter
 
 import torch
 
-from viewgap.methods.gaussian.recipe import Recipe
+from viewgap.methods.gaussian.recipes.base import Recipe
 from viewgap.scene.load import load_scene
 from viewgap.scene.model import Scene
 from viewgap.scene.photos import Photos

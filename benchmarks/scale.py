@@ -15,7 +15,7 @@ from backends import print_table, step_profile
 from torch.nn.functional import interpolate
 
 import viewgap
-from viewgap.methods.gaussian.recipe import Recipe
+from viewgap.methods.gaussian.recipes.base import Recipe
 from viewgap.scene.photos import Photos
 from viewgap.spec.settings import PhotoSettings
 from viewgap.splats.backend import Step, TrainingState
