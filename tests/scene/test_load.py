@@ -129,6 +129,19 @@ def test_a_mask_does_not_stand_in_for_one_lost_photo(tmp_path):
     assert found == ["a.jpg", None, "c.JPG"]
 
 
+@every_format
+def test_photos_without_poses_are_listed(tmp_path, form, caplog):
+    write_any(tmp_path, form, orbit(names=["cam/a.jpg", "cam/b.jpg"]))
+    others = ["cam/._c.jpg", "cam/a.png", "cam/a_depth_0001.jpg", "previews/a.jpg"]
+    write_photos(tmp_path / "images", orbit(names=["cam/a.jpg", "cam/b.jpg", *others]))
+    load_scene(tmp_path)
+    assert not caplog.text
+    write_photos(tmp_path / "images", orbit(names=["cam/c.JPG"]))
+    assert len(load_scene(tmp_path).views) == 2
+    assert "no pose for 1 of the photos" in caplog.text
+    assert "left out: 'cam/c.JPG'." in caplog.text
+
+
 def test_two_views_never_share_a_photo(tmp_path):
     write_any(tmp_path, "colmap", orbit(names=["a.jpg", "a.png"]))
     write_photos(tmp_path / "images", orbit(names=["a.png"]))
@@ -201,6 +214,18 @@ def test_applied_transform_is_recorded_and_the_frame_is_kept(tmp_path):
     np.testing.assert_array_equal(scene.points.positions, random_points().positions)
 
 
+def test_applied_scale_follows_applied_transform(tmp_path):
+    applied = np.eye(4)
+    applied[:3] = np.column_stack([Rotation.random(random_state=1).as_matrix(), [1, 2, 3]])
+    content = transforms(orbit(2), applied) | {"applied_scale": 0.25}
+    for frame in content["frames"]:
+        for row in frame["transform_matrix"][:3]:
+            row[3] *= 0.25
+    scene = load_scene(write_json(tmp_path / "transforms.json", content))
+    undone = scene.world_to_colmap[:3] @ [*scene.views[0].camera.centre, 1] / scene.applied_scale
+    np.testing.assert_allclose(undone, orbit(2)[0].camera.centre)
+
+
 def test_points_are_read_on_first_use(tmp_path):
     content = transforms(orbit(2)) | {"ply_file_path": "lost.ply"}
     scene = load_scene(write_json(tmp_path / "transforms.json", content))
@@ -224,6 +249,8 @@ def test_a_frame_overrides_the_files_intrinsics(tmp_path):
         ({"k1": 1, "k3": 5}, Lens("FULL_OPENCV", (1, 0, 0, 0, 5, 0, 0, 0))),
         ({"distortion_params": [1, 2, 0, 0, 3, 4]}, Lens("OPENCV", (1, 2, 3, 4))),
         ({"camera_model": "OPENCV_FISHEYE", "k4": 4}, Lens("OPENCV_FISHEYE", (0, 0, 0, 4))),
+        ({"camera_model": None, "is_fisheye": True}, Lens("OPENCV_FISHEYE", (0, 0, 0, 0))),
+        ({"latlong": True}, Lens("EQUIRECTANGULAR", (0,) * 6)),
         ({"k4": 4}, Lens("nerfstudio OPENCV", (0, 0, 0, 4, 0, 0))),
     ],
 )
@@ -256,16 +283,18 @@ FRAME = {"file_path": "./train/r_0", "transform_matrix": np.eye(4).tolist()}
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("transforms.json", {"camera_angle_x": 0.7, "frames": [FRAME]}, "Blender or instant-ngp"),
-        ("transforms.json", {"frames": [FRAME]}, "gives no w, h, fl_x"),
+        ("transforms.json", {"camera_angle_x": 40, "frames": [FRAME]}, "focal length"),
+        ("transforms.json", {"fl_x": 40, "frames": [FRAME]}, "gives no w and h"),
+        ("transforms.json", {"frames": [FRAME]}, "gives no fl_x or camera_angle_x"),
         ("transforms.json", {"frames": [{"file_path": "a"}]}, "frames.0.transform_matrix"),
         ("transforms.json", {"frames": []}, "lists no views"),
         ("transforms.json", {"frames": [{}] * 100_001}, "the limit is 100,000"),
         ("transforms.json", {"format": "viewgap.split"}, "no list of frames"),
         ("cameras.json", [{"img_name": "a"}], "0.width"),
         ("cameras.json", {}, "valid list"),
-        ("transforms_train.json", {}, "Blender scenes"),
-        ("poses_bounds.npy", "", "LLFF scenes"),
+        ("transforms_train.json", {}, "no list of frames"),
+        ("poses_bounds.npy", "", "not a whole array"),
+        ("unzipped/transforms.json", {}, "there are in 'unzipped'"),
         ("notes.txt", "", "no camera poses found"),
     ],
 )

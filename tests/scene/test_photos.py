@@ -2,6 +2,7 @@ import gc
 import os
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pycolmap
 import pytest
@@ -246,6 +247,20 @@ def test_a_damaged_photo_gives_pixels_or_a_message(tmp_path, name):
         with suppress(ViewgapError):
             camera = photos.camera(name)
             assert photos.load(name).shape == (camera.height, camera.width, 3)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_16_bit_colour_is_scaled_and_not_wrapped(tmp_path, name):
+    photos = one_photo(tmp_path, noise((8, 6)), name=name)
+    cv2.imwrite(str(tmp_path / "images" / name), noise((8, 6))[..., ::-1].astype(np.uint16) * 257)
+    np.testing.assert_array_equal(photos.load(name), noise((8, 6)))
+
+
+def test_a_phones_jpeg_with_a_second_picture_gives_the_first(tmp_path):
+    plain = one_photo(tmp_path, noise((64, 48)), name="a.jpg").load("a.jpg")
+    save = {"format": "MPO", "save_all": True, "append_images": [Image.new("RGB", (16, 12))]}
+    photos = one_photo(tmp_path, noise((64, 48)), name="a.jpg", save=save)
+    np.testing.assert_array_equal(photos.load("a.jpg"), plain)
 
 
 def test_a_photo_past_the_limit_is_refused_from_its_header(tmp_path):

@@ -115,8 +115,10 @@ class Scene:
     """The capture's folder. Nothing may be written into it."""
     photo_folder: Path | None = None
     world_to_colmap: Floats = field(default_factory=lambda: np.eye(4))
-    """Undoes what a converter did to COLMAP's frame, in which splits are defined."""
+    """Undoes what a converter did to COLMAP's frame, in which splits are defined. Rigid."""
     read_points: Callable[[], Points | None] = no_points
+    applied_scale: float = 1.0
+    """Lengths are this many times COLMAP's, before and after `world_to_colmap`."""
 
     @property
     def names(self) -> tuple[str, ...]:

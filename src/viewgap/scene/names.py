@@ -37,6 +37,10 @@ def has_extension(name: str) -> bool:
     return bool(_EXTENSION.search(name))
 
 
+def without_extension(name: str) -> str:
+    return _EXTENSION.sub("", name)
+
+
 def listing(names: Sequence[str], most: int = 5) -> str:
     """The first few names, for a message."""
     shown = ", ".join(map(repr, names[:most]))
@@ -62,4 +66,4 @@ class NameIndex:
 
 def _loose_form(name: str) -> str:
     # Only photo extensions go: "a.b" keeps its dot, and the mask "a.jpg.png" is not "a.jpg".
-    return unicodedata.normalize("NFC", _EXTENSION.sub("", name)).casefold()
+    return unicodedata.normalize("NFC", without_extension(name)).casefold()

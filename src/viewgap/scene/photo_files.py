@@ -2,13 +2,39 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from viewgap.scene.names import NameIndex, has_extension
+from viewgap.scene.model import View
+from viewgap.scene.names import NameIndex, has_extension, without_extension
 
 log = logging.getLogger(__name__)
+
+_COMPANION = re.compile(r"[._](depth|normal|mask|alpha|disp)", re.IGNORECASE)
+
+
+def list_photos(folder: Path) -> list[str]:
+    """The photos directly in a folder, sorted, without hidden files such as macOS's `._a.jpg`."""
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_file()]
+    return sorted(name for name in names if has_extension(name) and not name.startswith("."))
+
+
+def photos_without_poses(folder: Path, views: Sequence[View]) -> list[str]:
+    """Photos that lie among the views' own, are of their kind, and are not depth maps or masks."""
+    used = {view.photo for view in views if view.photo}
+    kinds = {_kind(photo.name) for photo in used}
+    taken = {without_extension(str(path)) for v in views for path in (v.photo, v.mask) if path}
+    return [
+        (parent / name).relative_to(folder).as_posix()
+        for parent in sorted({photo.parent for photo in used})
+        for name in list_photos(parent)
+        if without_extension(f"{parent}{os.sep}{name}") not in taken
+        and _kind(name) in kinds
+        and not _COMPANION.search(name)
+    ]
 
 
 def index_photos(folder: Path, names: Sequence[str]) -> NameIndex:

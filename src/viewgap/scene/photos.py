@@ -152,7 +152,8 @@ class Photos:
         if camera := pinhole_camera(stored, view.lens):
             return camera
         source = self._scene.source
-        model = "COLMAP_MODEL" if source.suffix == ".json" else shlex.quote(str(source.parent))
+        is_colmap = source.suffix in (".bin", ".txt")
+        model = shlex.quote(str(source.parent)) if is_colmap else "COLMAP_MODEL"
         raise ViewgapError(
             f"{source}: cannot undistort the {view.lens.model!r} lens of {view.name!r}. Run "
             f"`colmap image_undistorter --image_path {shlex.quote(str(self._directory))} "

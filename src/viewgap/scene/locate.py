@@ -1,0 +1,74 @@
+"""From names as a pose file spells them to safe names, a photo folder and photos."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from viewgap.scene.model import Scene
+from viewgap.scene.names import has_extension, is_safe, leaves_folder, listing, tidy
+from viewgap.scene.photo_files import find_photos
+from viewgap.spec.errors import ViewgapError
+
+log = logging.getLogger(__name__)
+
+
+class Located(NamedTuple):
+    folder: Path | None
+    names: list[str]
+    photos: list[Path | None]
+
+
+def locate(draft: Scene, spelt: Sequence[str], images: str | Path | None) -> Located:
+    parent, names = _safe_names(draft.source, spelt)
+    expected = (draft.photo_folder or draft.root) / parent
+    folder = photo_folder(draft.root, expected, images)
+    if folder is None and parent:
+        # An absolute path from another machine usually ends in a folder that is now beside us.
+        folder = photo_folder(draft.root, draft.root / expected.name, None)
+    files = find_photos(folder, names) if folder else {}
+    return Located(
+        folder,
+        # A name without an extension takes its photo's, so that all formats name a view alike.
+        [name if has_extension(name) else files.get(name, name) for name in names],
+        [folder / files[name] if folder and name in files else None for name in names],
+    )
+
+
+def photo_folder(root: Path, expected: Path, images: str | Path | None) -> Path | None:
+    """The folder that the user names, or else the expected one if it is there."""
+    for folder in [expected] if images is None else [root / images, Path(images)]:
+        if os.path.isdir(folder):  # noqa: PTH112 (false for a name that cannot exist)
+            return absolute(folder)
+    if images is not None:
+        raise ViewgapError(f"There is no photo folder {images}, in {root} or here. Check --images.")
+    return None
+
+
+def absolute(path: Path) -> Path:
+    # Links stay: a linked sparse folder belongs to the scene that links to it.
+    return path.resolve() if ".." in path.parts else path.absolute()
+
+
+def _safe_names(source: Path, spelt: Sequence[str]) -> tuple[str, list[str]]:
+    """Names that stay inside any folder, and the parent path that was taken off to make them so."""
+    names = [tidy(name) for name in spelt]
+    parent = ""
+    if any(map(leaves_folder, names)):
+        shared = os.path.commonprefix(names)  # noqa: RUF071 (cut back to whole folders below)
+        parent = shared[: shared.rfind("/") + 1]
+        names = [name.removeprefix(parent) for name in names]
+    if unsafe := [name[:200] for name in names if not is_safe(name)]:
+        raise ViewgapError(
+            f"{source}: the photo name {listing(unsafe)} is empty or too long, has a control "
+            "character, or leaves the folder of the others. Name photos relative to one folder."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ViewgapError(
+            f"{source} lists {listing(repeated)} more than once. Keep one pose per photo."
+        )
+    if undecoded := [name for name in names if name != name.encode(errors="replace").decode()]:
+        log.warning("%s: not UTF-8, so kept as bytes: %s.", source, listing(undecoded))
+    return parent, names
