@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from viewgap.api.inputs import as_scene
+from viewgap.datasets.standard import tell_benchmark
 from viewgap.protocol.holdout import Split
 from viewgap.protocol.split import make_split
 from viewgap.results.ownership import require_outside
@@ -23,6 +24,7 @@ def split(
     """
     scene = as_scene(scene)
     made = make_split(scene, rule, None if holdout is None else Path(holdout), count)
+    tell_benchmark(made)
     if output is not None:
         require_outside(Path(output), scene)
         made.save(output)

@@ -19,6 +19,7 @@ def split(
     ] = None,
     rule: options.RuleName = "paper",
     holdout: options.HoldoutFile = None,
+    count: options.Count = None,
     json: options.Json = False,
 ) -> None:
     """Choose the views that each arm holds out. Needs no photos.
@@ -26,8 +27,9 @@ def split(
     \b
     Example:
       viewgap split scenes/garden -o split.json
+      viewgap split scenes/street --rule segment --count 20
     """
     with working():
-        made = viewgap.split(scene, rule=rule, holdout=holdout, output=output)
+        made = viewgap.split(scene, rule=rule, holdout=holdout, count=count, output=output)
     where = f"Split: {output}" if output else "Add -o FILE to save it, or --json to list the views."
     show(made if json else split_table(made), where)

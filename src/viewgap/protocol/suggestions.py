@@ -1,0 +1,100 @@
+"""Where to shoot next: greedily, the pose farthest from every photo and every earlier pick."""
+
+import logging
+
+import numpy as np
+
+from viewgap.protocol.angles import on_sphere
+from viewgap.protocol.candidates import Candidates, candidates_for
+from viewgap.protocol.directions import directions_to
+from viewgap.protocol.frame import Poses, unit
+from viewgap.protocol.holdout import Distance
+from viewgap.protocol.layout import Layout, layout_of
+from viewgap.protocol.nearest import chord_deg, farthest_first, nearest
+from viewgap.scene.model import Floats, Scene
+from viewgap.scene.names import NameIndex, listing
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.files import Record
+
+log = logging.getLogger(__name__)
+
+MOST_SUGGESTIONS = 1000
+Vector = tuple[float, float, float]
+FILLS: dict[Layout, Distance] = {
+    "orbit": "angle_deg",
+    "outward": "direction_angle_deg",
+    "path": "path_distance",
+}
+
+
+class Suggestion(Record):
+    """Vectors are in the frame of the scene's own files."""
+
+    name: str
+    position: Vector
+    forward: Vector
+    up: Vector
+    fills: Distance
+    """What `hole` measures."""
+    hole: float
+    """The distance to the nearest photo or earlier suggestion."""
+    nearest: str
+    """The photo that `directions` start from."""
+    directions: str
+
+
+def suggest(scene: Scene, count: int, given: Scene | None = None) -> tuple[Suggestion, ...]:
+    """New poses, or the best of those in `given`, which must be in the scene's frame."""
+    if not 1 <= count <= MOST_SUGGESTIONS:
+        raise ViewgapError(f"--suggest cannot be {count}. Give 1 to {MOST_SUGGESTIONS:,}.")
+    poses = Poses.of(scene)
+    layout = layout_of(poses)
+    pool = candidates_for(poses, layout) if given is None else _given(scene, given)
+    points, taken = _spots(poses, layout, pool), _spots(poses, layout, poses)
+    rows, holes = farthest_first(points, taken, min(count, len(points)))
+    rows = rows[: np.count_nonzero(holes > 1e-5 * (poses.radius if layout == "path" else 1))]
+    if len(rows) < count:
+        log.warning("Only %d of the %d poses asked for would be new.", len(rows), count)
+    holes = holes if layout == "path" else chord_deg(holes)
+    if not rows:
+        return ()
+    near = (points[rows], taken) if layout == "outward" else (pool.centres[rows], poses.centres)
+    starts = nearest(*near)[1].tolist()
+    to_scene = np.linalg.inv(scene.world_to_colmap)[:3]
+    return tuple(
+        Suggestion(
+            name=given.views[row].name if given else f"suggested_{i + 1:04}.jpg",
+            position=(to_scene @ [*pool.centres[row], 1]).tolist(),
+            forward=(to_scene @ [*pool.forwards[row], 0]).tolist(),
+            up=(to_scene @ [*pool.ups[row], 0]).tolist(),
+            fills=FILLS[layout],
+            hole=holes[i],
+            nearest=poses.names[start],
+            directions=directions_to(poses, layout, start, pool.centres[row], pool.forwards[row]),
+        )
+        for i, (row, start) in enumerate(zip(rows, starts, strict=True))
+    )
+
+
+def _spots(poses: Poses, layout: Layout, cameras: Candidates | Poses) -> Floats:
+    """Points whose straight-line distances rank as the layout's own distance does."""
+    offsets = cameras.centres - poses.centres.mean(axis=0)
+    if layout == "path":
+        return np.asarray(offsets)
+    return on_sphere(unit(offsets)) if layout == "orbit" else cameras.forwards
+
+
+def _given(scene: Scene, given: Scene) -> Candidates:
+    poses, others, index = Poses.of(scene), Poses.of(given), NameIndex(scene.names)
+    limit = 1e-3 * poses.radius + poses.rounding
+    if moved := [
+        name
+        for name, centre in zip(others.names, others.centres, strict=True)
+        if (twins := index.matches(name))
+        and np.linalg.norm(poses.centres[poses.rows(twins)] - centre, axis=1).min() > limit
+    ]:
+        raise ViewgapError(
+            f"{given.source} puts {listing(moved, 3)} elsewhere than {scene.source} does. Give "
+            "candidates in the scene's own frame, and give new poses new names."
+        )
+    return Candidates(others.centres, others.forwards, others.ups)

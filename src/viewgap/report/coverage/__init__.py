@@ -1,0 +1,1 @@
+"""A capture's coverage, and the paper's numbers, before anything is trained."""
