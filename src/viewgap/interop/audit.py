@@ -128,6 +128,8 @@ def _as_arm(evidence: Evidence, scene: Scene | None, split: Split, arm: Arm | No
             f"It trained on no test view of the {arm} arm, but left out {len(missing):,} of its "
             f"{len(holdout.train):,} training views: {listing(missing)}."
         )
+        if any(not view.name.startswith(SPARE) for view in evidence.test):
+            why += " It held out views of its own: a filtered export needs no --eval or its like."
     else:
         verdict = "honoured"
         why = f"It trained on exactly the {arm} arm's {len(trained):,} training views."
