@@ -146,10 +146,10 @@ def test_a_refresh_finds_the_dense_cells_and_then_lets_them_fade(launch):
     occupancy.refresh(volume.field, True, random)
     assert occupancy.occupied[3].view(8, 8, 8).nonzero().tolist() == [[1, 4, 5]]
     assert occupancy.occupied.sum() == 1
-    before = occupancy.depths.max().item()
+    before = occupancy.peaks.max().item()
     table.zero_()
     occupancy.refresh(volume.field, False, random)
-    assert occupancy.depths.max().item() == pytest.approx(0.95 * before)
+    assert occupancy.peaks.max().item() == pytest.approx(0.95 * before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only torch for Linux always brings NVRTC")

@@ -55,7 +55,7 @@ class Checkpoints:
 
 def _tensors(state: TrainingState) -> dict[str, Tensor]:
     occupancy = state.volume.occupancy
-    tensors = {"depths": occupancy.depths, "occupied": occupancy.occupied}
+    tensors = {"peaks": occupancy.peaks, "occupied": occupancy.occupied}
     groups = (state.volume.field.parameters, state.first_moments, state.second_moments)
     for order, group in enumerate(groups):
         tensors |= {f"table_{order}": group.table, f"weights_{order}": group.weights}

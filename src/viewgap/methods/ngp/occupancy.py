@@ -12,28 +12,27 @@ LOOK_SHARE = 0.25
 class Occupancy:
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         self._recipe = recipe
-        self.depths = torch.zeros(recipe.grids, recipe.grid_size**3, device=device)
-        """Each cell's recent greatest optical depth over the shortest stride."""
-        self.occupied = torch.zeros_like(self.depths, dtype=torch.bool)
+        self.peaks = torch.zeros(recipe.grids, recipe.grid_size**3, device=device)
+        """Each cell's recent greatest density."""
+        self.occupied = torch.zeros_like(self.peaks, dtype=torch.bool)
         self.min_alpha = 0.0
         """Fainter samples are left out."""
 
     def refresh(self, field: Field, everywhere: bool, random: torch.Generator) -> None:
         """Look at one random point in each of some cells, or of all."""
         recipe, size = self._recipe, self._recipe.grid_size
-        for grid, depths in enumerate(self.depths):
+        for grid, peaks in enumerate(self.peaks):
             chances = 1.0 if everywhere else _chances(self.occupied[grid])
-            draws = torch.rand(len(depths), generator=random, device=depths.device)
+            draws = torch.rand(len(peaks), generator=random, device=peaks.device)
             cells = (draws < chances).nonzero()[:, 0]
-            points = torch.rand(len(cells), 4, generator=random, device=depths.device)
+            points = torch.rand(len(cells), 4, generator=random, device=peaks.device)
             points[:, :3] += torch.stack([cells % size, cells // size % size, cells // size**2], 1)
             points = (points / size - 0.5) * (2**grid / recipe.reach) + 0.5
-            found = field.densities(points) * recipe.min_stride
-            depths[cells] = torch.maximum(depths[cells] * recipe.grid_decay, found)
+            peaks[cells] = torch.maximum(peaks[cells] * recipe.grid_decay, field.densities(points))
         # While the whole field is faint, the thresholds come down to meet it.
-        mean = float(self.depths.mean(dtype=torch.float64))
-        torch.ge(self.depths, min(mean, recipe.grid_threshold), out=self.occupied)
-        self.min_alpha = min(mean, recipe.min_alpha)
+        mean = float(self.peaks.mean(dtype=torch.float64))
+        torch.ge(self.peaks, min(mean, recipe.grid_density), out=self.occupied)
+        self.min_alpha = min(mean * recipe.min_stride, recipe.min_alpha)
 
 
 def _chances(occupied: Tensor) -> Tensor:

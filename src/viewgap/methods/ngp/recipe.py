@@ -44,7 +44,7 @@ class Recipe(Record):
     grid_every: int = Field(default=16, ge=1, le=256)
     grid_warmup: int = Field(default=256, ge=0)
     grid_decay: float = Field(default=0.95, ge=0, le=1)
-    grid_threshold: float = Field(default=0.01, ge=0)
+    grid_density: float = Field(default=10.0, ge=0)
 
     near: float = Field(default=0.2, ge=0, le=1)
     min_stride: float = Field(default=1e-3, ge=1e-4, le=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewgap.methods.ngp.cpu.grid import ZERO, corners, density, interpolate
+from viewgap.methods.ngp.cpu.grid import ZERO, corners, density, density_mlp, interpolate
 from viewgap.methods.ngp.cpu.jit import Array, kernel
 from viewgap.methods.ngp.launcher import ADAM_BETAS, ADAM_EPSILON, FEATURES
 
@@ -16,10 +16,10 @@ TINY = np.float32(1e-34)
 def measure(
     start: int, stop: int, points: Array, levels: Array, table: Array, weights: Array, found: Array
 ) -> None:
-    features = np.empty(FEATURES, np.float32)
+    mlp, features = density_mlp(weights), np.empty(FEATURES, np.float32)
     for i in range(start, stop):
         interpolate(levels, table, (points[i, 0], points[i, 1], points[i, 2]), features)
-        found[i] = density(weights, features)
+        found[i] = density(mlp, features)
 
 
 @kernel

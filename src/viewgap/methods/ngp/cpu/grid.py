@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from viewgap.methods.ngp.cpu.jit import Array, inline
+from viewgap.methods.ngp.cpu.jit import Array, inline, kernel
 from viewgap.methods.ngp.launcher import FEATURES, HIDDEN, LEVELS, MAX_LOG_DENSITY
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
@@ -57,12 +57,26 @@ def density_of(logit: Any) -> Any:
     return np.exp(min(logit - ONE, np.float32(MAX_LOG_DENSITY)))
 
 
+@kernel
+def density_mlp(weights: Array) -> tuple[Array, Array, Array]:
+    """The hidden layer by feature, the output row, and room for the hidden values."""
+    hidden = weights[: HIDDEN * FEATURES].reshape(HIDDEN, FEATURES).T.copy()
+    return hidden, weights[HIDDEN * FEATURES :][:HIDDEN], np.empty(HIDDEN, np.float32)
+
+
 @inline
-def density(weights: Array, features: Array) -> Any:
+def density(mlp: tuple[Array, Array, Array], features: Array) -> Any:
+    hidden, output, values = mlp
+    # A loop of a known length would be unrolled, and then not vectorised.
+    units = len(values)
+    for unit in range(units):
+        values[unit] = ZERO
+    for i in range(0, FEATURES, 4):
+        a, b, c, d = features[i], features[i + 1], features[i + 2], features[i + 3]
+        p, q, r, s = hidden[i], hidden[i + 1], hidden[i + 2], hidden[i + 3]
+        for unit in range(units):
+            values[unit] += a * p[unit] + b * q[unit] + c * r[unit] + d * s[unit]
     logit = ZERO
-    for unit in range(HIDDEN):
-        total = ZERO
-        for i in range(FEATURES):
-            total += weights[unit * FEATURES + i] * features[i]
-        logit += weights[HIDDEN * FEATURES + unit] * max(total, ZERO)
+    for unit in range(units):
+        logit += output[unit] * max(values[unit], ZERO)
     return density_of(logit)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from viewgap.methods.ngp.cpu.grid import HALF, ONE, density, interpolate
+from viewgap.methods.ngp.cpu.grid import HALF, ONE, density, density_mlp, interpolate
 from viewgap.methods.ngp.cpu.jit import Array, inline, kernel
 from viewgap.methods.ngp.launcher import FEATURES, MIN_TRANSMITTANCE
 
@@ -65,7 +65,7 @@ def march(
     counts: Array,
 ) -> None:
     """Sets a bit of `kept` for each stride whose sample is occupied, not faint and not hidden."""
-    features = np.empty(FEATURES, np.float32)
+    mlp, features = density_mlp(weights), np.empty(FEATURES, np.float32)
     for ray in range(start, stop):
         origin, along, clear = origins[ray], directions[ray], ONE
         kept[ray] = 0
@@ -75,7 +75,7 @@ def march(
             if not _is_occupied(occupied, size, reach, p):
                 continue
             interpolate(levels, table, _in_unit_cube(p, reach), features)
-            through = np.exp(-density(weights, features) * p[3])
+            through = np.exp(-density(mlp, features) * p[3])
             if ONE - through >= min_alpha:
                 kept[ray, stride >> 5] |= 1 << (stride & 31)
                 counts[ray] += 1
