@@ -23,7 +23,9 @@ from tests.scene.test_colmap import assert_same_views, numbers
 from viewgap.scene.colmap import write_model
 from viewgap.scene.load import load_scene
 from viewgap.scene.model import Lens
+from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.settings import PhotoSettings
 
 pytestmark = pytest.mark.filterwarnings("error")
 JSON_FORMATS = {"transforms.json": transforms, "cameras.json": cameras_json}
@@ -120,6 +122,14 @@ def test_spellings_of_a_photo_path(tmp_path, written, files, name, photo):
     write_photos(root, orbit(names=files))
     (view,) = load_scene(root).views
     assert (view.name, view.photo) == (name, photo and (root / photo).resolve())
+
+
+@pytest.mark.parametrize("name", ["000001", "000001.jpg"])
+def test_cameras_json_names_a_reduced_photo_with_or_without_its_extension(tmp_path, name):
+    write_any(tmp_path, "cameras.json", orbit(names=[name]))
+    write_photos(tmp_path / "images", orbit(names=["000001.jpg"]), (16, 12))
+    camera = Photos(load_scene(tmp_path), PhotoSettings()).camera("000001.jpg")
+    assert (camera.fx, camera.cx, camera.cy) == (16, 8, 6)
 
 
 def test_a_mask_does_not_stand_in_for_one_lost_photo(tmp_path):

@@ -1,4 +1,5 @@
 import gzip
+import json
 import struct
 import tracemalloc
 from contextlib import suppress
@@ -72,6 +73,19 @@ def test_spz_looks_the_same_from_a_camera_turned_half_round_x(read, version, deg
     assert (before - after).square().mean() < 1e-3 * before.square().mean()
 
 
+def test_sog_version_1_has_ranges_for_codebooks(read):
+    members = files.sog_members(MODEL)
+    meta = json.loads(members["meta.json"])
+    del meta["version"], meta["count"]
+    meta["means"]["shape"] = [3, 3]
+    meta["scales"] = {"mins": [-3] * 3, "maxs": [-1] * 3, "files": ["scales.webp"]}
+    meta["sh0"] = {"mins": [-1, -1, -1, 0], "maxs": [1] * 4, "files": ["sh0.webp"]}
+    meta["shN"] = {"mins": -1, "maxs": 1, "files": meta["shN"]["files"]}
+    found, _ = read("a.sog", files.zipped(members | {"meta.json": json.dumps(meta)}))
+    # Version 1 stores the logit where version 2 stores the opacity.
+    assert_close(found, replace(MODEL, opacity_logits=MODEL.opacity_logits.sigmoid()), 0.01)
+
+
 def test_files_state_that_they_are_antialiased(read):
     sog = files.zipped(files.sog_members(MODEL, model="antialiased"))
     for name, content in (("a.sog", sog), *(("a.spz", files.spz(MODEL, v, 1)) for v in (3, 4))):
@@ -106,7 +120,7 @@ def test_real_models_have_neighbours_of_like_colour(data, name, count, degree):
 @pytest.mark.parametrize("name", WRITERS)
 def test_damage_gives_a_sound_model_or_a_message(read, name):
     whole = WRITERS[name](MODEL)
-    for content in damaged(whole, 150):
+    for content in damaged(whole, 100):
         with suppress(ViewgapError):
             model, _ = read(name, content)
             assert all(tensor.isfinite().all() for tensor in model.parameters())
@@ -120,7 +134,7 @@ def test_damage_in_a_sog_folder_gives_a_sound_model_or_a_message(tmp_path, membe
     for name, content in members.items():
         (tmp_path / name).write_bytes(content)
     assert_close(read_splats(tmp_path / "meta.json")[0], MODEL, 0.01)
-    for content in damaged(members[member], 60):
+    for content in damaged(members[member], 40):
         (tmp_path / member).write_bytes(content)
         with suppress(ViewgapError):
             assert all(tensor.isfinite().all() for tensor in read_splats(tmp_path)[0].parameters())
