@@ -96,6 +96,14 @@ def test_a_render_that_is_not_finite_is_an_error(tmp_path, value):
     assert not folder.result.exists()
 
 
+def test_coverage_and_starting_points_are_recorded(tmp_path):
+    scene = write_scene(tmp_path, tracks=True)
+    faint, solid = score(scene, 0.4), score(scene, 0.6)
+    assert (faint.views[0].uncovered, solid.views[0].uncovered) == (1, 0)
+    assert solid.views[1].path_distance == pytest.approx(8 * np.sin(np.pi / 16))
+    assert (solid.points.policy, solid.points.total, solid.points.unsupported) == (None, 60, 0)
+
+
 def test_memory_does_not_grow_with_the_photos(tmp_path):
     peaks = []
     for count in (16, 16, 160):

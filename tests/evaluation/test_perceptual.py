@@ -15,7 +15,7 @@ from viewgap import ViewgapError
 from viewgap.evaluation import download
 from viewgap.evaluation.perceptual import URLS, Lpips
 from viewgap.evaluation.scorer import Scorer, Scoring
-from viewgap.spec.metrics import OFFICIAL_3DGS
+from viewgap.spec.metrics import choose_profile
 from viewgap.spec.progress import silent
 from viewgap.spec.settings import METRICS
 
@@ -41,16 +41,24 @@ def served(tmp_path):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize(
-    ("black", "wanted"), [(0, (0.569182, 0.405096)), (-1, (0.568613, 0.421664))]
+    ("profile", "black", "wanted"),
+    [
+        ("3dgs", None, (0.569182, 0.405096)),
+        ("3dgs", -1, (0.568613, 0.421664)),
+        ("gsplat", None, (0.721881, 0.137566)),
+        ("nerfbaselines", None, (0.721881, 0.137566)),
+        ("gsplat", 0, (0.725337, 0.135372)),
+    ],
 )
-def test_known_distances(data, weights, device, black, wanted):
+def test_known_distances(data, weights, alex_weights, device, profile, black, wanted):
     reference, *patches = (
         np.asarray(Image.open(data / "lpips" / f"ex_{name}.png")) for name in ("ref", "p0", "p1")
     )
-    profile = OFFICIAL_3DGS
-    if black:
+    profile = choose_profile(profile)
+    if black is not None:
         profile = profile.model_copy(update={"lpips_range": (black, 1)})
-    network = Lpips(profile, weights, torch.device(device))
+    file = weights if profile.lpips_net == "vgg" else alex_weights
+    network = Lpips(profile, file, torch.device(device))
     assert [network(patch, reference) for patch in patches] == pytest.approx(wanted, abs=2e-5)
 
 

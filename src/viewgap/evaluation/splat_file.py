@@ -42,7 +42,7 @@ class SplatFile:
     sh_degree: int
     conventions: RenderConventions
     guessed: bool
-    """Whether nothing states the conventions."""
+    """Whether the conventions may be wrong. Even a run's files omit some, as 3DGS --antialiasing."""
     centred: bool
     frames: list[Floats]
     backend: Backend
@@ -89,21 +89,25 @@ class SplatFile:
             others[f"--principal-point {point}"] = replace(model, centred=not self.centred)
             others["--frame scene"] = replace(model, frame=np.eye(4))
             cures = (flag for flag, other in others.items() if _cures(fit_of(other), fit))
-            raise self._misaligned(fit, next(cures, None))
+            raise self._misaligned(model, fit, next(cures, None))
         if self.guessed:
             gain, flag = max(
                 (fit_of(other).psnr - fit.psnr, flag) for flag, other in others.items()
             )
             if gain > CLEARLY_BETTER_DB:
                 log.warning(
-                    "Nothing says how %s is to be rendered, and its training views are %.1f dB "
-                    "better with %s. Add that if it is how the model was trained.",
+                    "The training views of %s are %.1f dB better with %s. Add that if it is how "
+                    "the model was trained.",
                     *(self.path, gain, flag),
                 )
 
-    def _misaligned(self, fit: Fit, cure: str | None) -> ViewgapError:
+    def _misaligned(self, model: PlacedModel, fit: Fit, cure: str | None) -> ViewgapError:
         if cure:
             cause = f"It does line up with {cure}, so add that."
+        elif fit.blank and model.moved:
+            cause = (
+                "If its frame is right, it may all be closer than --near, which is in its units."
+            )
         elif self.trail.run:
             cause = (
                 f"Most likely {self.trail.run.trainer} was given another scene or other poses, or "
@@ -156,7 +160,7 @@ def open_splat_file(
         gaussians=gaussians.to(backend.device),
         sh_degree=sh_degree,
         conventions=options.over(conventions),
-        guessed=not (run or stated or mip or options.filter_2d or options.background),
+        guessed=not (stated or options.filter_2d or options.background),
         centred=options.principal_point == "centre" if options.principal_point else centred,
         frames=_frames(options.frame, trail, scene),
         backend=backend,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from statistics import fmean
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +20,7 @@ from viewgap.spec.errors import ViewgapError
 log = logging.getLogger(__name__)
 
 THUMBNAIL = (24, 24)
-SAME_PHOTO = 4.0
+SAME_PHOTO = 3.0
 """The RMS difference of thumbnails, in levels, that resampling and JPEG stay under."""
 CLEARLY_LIKER = 0.1
 
@@ -74,10 +75,10 @@ def _identifier(target: Target) -> Callable[[Pixels, str], str | None]:
 
     @cache
     def thumbnail(name: str) -> NDArray[np.float32]:
-        return shrunk(target.photos.load(name), *THUMBNAIL)
+        return _grey_thumbnail(target.photos.load(name))
 
     def identify(pixels: Pixels, expected: str) -> str | None:
-        small = shrunk(pixels, *THUMBNAIL)
+        small = _grey_thumbnail(pixels)
 
         def distance(name: str) -> float:
             return float(np.sqrt(np.square(thumbnail(name) - small).mean()))
@@ -89,6 +90,11 @@ def _identifier(target: Target) -> Callable[[Pixels, str], str | None]:
         return nearest if distance(nearest) <= SAME_PHOTO else None
 
     return identify
+
+
+def _grey_thumbnail(pixels: Pixels) -> NDArray[np.float32]:
+    # JPEG keeps brightness far better than colour.
+    return np.asarray(cv2.cvtColor(shrunk(pixels, *THUMBNAIL), cv2.COLOR_RGB2GRAY), np.float32)
 
 
 def _other_photo(

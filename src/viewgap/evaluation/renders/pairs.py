@@ -10,6 +10,9 @@ from viewgap.scene.model import Pixels
 from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 
+TRUNCATED = 1
+"""The levels that a photo may lose on its way through a trainer and back into a file."""
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
@@ -35,6 +38,9 @@ class Pairs:
         halves = self._halves(self._pixels(picture.render), name)
         return halves[0] if len(halves) == 2 else None
 
+    def is_photo(self, pixels: Pixels, name: str) -> bool:
+        return self._error(pixels, name) <= TRUNCATED
+
     def _pixels(self, file: str) -> Pixels:
         return self.store.pixels(file, self.photos.settings.background)
 
@@ -44,12 +50,13 @@ class Pairs:
         if pixels.shape[:2] != (camera.height, 2 * camera.width):
             return [pixels]
         left, right = np.hsplit(pixels, 2)
-        return [right, left] if self.is_photo(right, name) else [left, right]
+        swapped = self._error(right, name) < min(self._error(left, name), TRUNCATED + 1)
+        return [right, left] if swapped else [left, right]
 
-    def is_photo(self, pixels: Pixels, name: str) -> bool:
-        """To within the one level that saving by truncation may lose."""
+    def _error(self, pixels: Pixels, name: str) -> int:
+        """The largest difference from the photo."""
         photo, mask = self.photos.load(name), self.photos.mask(name)
         if pixels.shape != photo.shape:
-            return False
+            return 255
         error = np.abs(pixels.astype(np.int16) - photo)
-        return bool((error if mask is None else error[mask]).max() <= 1)
+        return int((error if mask is None else error[mask]).max())

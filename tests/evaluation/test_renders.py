@@ -1,0 +1,203 @@
+import json
+import shutil
+from math import log10
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import viewgap
+from tests.evaluation.outputs import capture, official_run, save
+from viewgap import ViewgapError
+from viewgap.interop.layouts import original_names
+from viewgap.results.folder import ResultFolder
+
+# The render of rank i has bit i of every level flipped, so each view has a PSNR of its own.
+WANTED = pytest.approx([20 * log10(255 / 2**i) for i in range(3)], abs=1e-9)
+
+
+def write(ring, folder, render, truth=None, arm="extrap", order=(0, 1, 2)):
+    """Paths are formats of a view's `name`, `stem`, exported `alias` and number `i`."""
+    aliases = {name: stem for stem, name in original_names(ring.split, arm).items()}
+    for i, rank in enumerate(order):
+        name = ring.split.arms[arm].test[rank]
+        photo = ring.photo(name)
+        keys = {"i": i, "name": name, "stem": name.rpartition(".")[0], "alias": aliases[name]}
+        pixels = photo ^ 2**rank
+        halves = {"left": [photo, pixels], "right": [pixels, photo]}
+        save(folder / render.format(**keys), np.hstack(halves.get(truth, [pixels])))
+        if truth and truth not in halves:
+            save(folder / truth.format(**keys), photo)
+    return folder
+
+
+def psnrs(result):
+    return [view.psnr for view in result.views]
+
+
+@pytest.mark.parametrize(
+    ("render", "truth", "given"),
+    [
+        ("{name}", None, ""),
+        ("{name}.png", None, ""),
+        ("{stem}.PNG", None, ""),
+        ("{alias}.png", None, ""),
+        ("{i}.png", None, ""),
+        ("eval_100/{stem}.png", None, ""),
+        ("test/ours_7000/renders/{i:05}.png", "test/ours_7000/gt/{i:05}.png", ""),
+        ("test/ours_7/test_preds_-1/{i:05}.png", "test/ours_7/gt_-1/{i:05}.png", "test"),
+        ("renders/{i:05}.png", "gt/{i:05}.png", "renders"),
+        ("renders/val_step29999_{i:04}.png", "left", ""),
+        ("eval_img_{i:04}.png", "left", ""),
+        ("{stem}.png", "right", ""),
+        ("color/{stem}.png", "gt-color/{stem}.png", "color"),
+    ],
+)
+def test_every_layout_gives_each_view_its_own_score(ring, tmp_path, render, truth, given):
+    result = ring.evaluate(renders=write(ring, tmp_path, render, truth) / given)
+    assert psnrs(result) == WANTED
+    assert (result.origin, result.conventions, result.views[0].uncovered) == (
+        "measured",
+        None,
+        None,
+    )
+
+
+@pytest.mark.parametrize("profile", ["gsplat", "nerfbaselines"])
+def test_saved_levels_are_scored_unchanged_by_any_profile(ring, tmp_path, profile):
+    assert psnrs(ring.evaluate(renders=write(ring, tmp_path, "{name}"), profile=profile)) == WANTED
+
+
+@pytest.mark.parametrize("name", ["cam {:02}/é.jpg", "a.b.{:02}.JPG", "{:05}.png"])
+@pytest.mark.parametrize("render", ["{stem}.png", "{i:05}.png"])
+def test_awkward_names(tmp_path, name, render):
+    ring = capture(tmp_path / "scene", name=name)
+    folder = write(ring, tmp_path / "renders", render, arm="interp")
+    assert psnrs(ring.evaluate("interp", renders=folder)) == WANTED
+
+
+def test_the_last_step_is_taken_and_litter_ignored(ring, tmp_path):
+    write(ring, tmp_path, "test/ours_7000/renders/{i:05}.png", order=(2, 1, 0))
+    write(ring, tmp_path, "test/ours_30000/renders/{i:05}.png")
+    (tmp_path / "test/ours_30000/renders/._00000.png").write_text("litter")
+    assert psnrs(ring.evaluate(renders=tmp_path)) == WANTED
+
+
+@pytest.mark.parametrize("kind", ["gztar", "zip"])
+def test_an_archive_is_read_in_place_whatever_its_damage(ring, tmp_path, kind):
+    folder = write(ring, tmp_path / "in", "color/{stem}.png", "gt-color/{stem}.png")
+    archive = Path(shutil.make_archive(tmp_path / "run" / "predictions-30000", kind, folder))
+    assert psnrs(ring.evaluate(renders=archive.parent if kind == "gztar" else archive)) == WANTED
+    assert list(archive.parent.iterdir()) == [archive]
+    whole, random, refused = archive.read_bytes(), Random(0), 0
+    for _ in range(15):
+        # An archive's own records are near its ends.
+        at = random.randrange(-700, 700) % len(whole)
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :]):
+            archive.write_bytes(damaged)
+            try:
+                assert psnrs(ring.evaluate(renders=archive)) == WANTED
+            except ViewgapError:
+                refused += 1
+    assert refused > 5
+
+
+def test_ground_truth_recovers_another_order(ring, tmp_path):
+    write(ring, tmp_path, "renders/{i}.png", "gt/{i}.png", order=(2, 0, 1))
+    result = ring.evaluate(renders=tmp_path / "renders")
+    assert psnrs(result) == WANTED
+    assert list(result.method.source.files.values()) == [f"renders/{i}.png" for i in (1, 2, 0)]
+
+
+@pytest.mark.parametrize(
+    ("render", "options", "cause"),
+    [
+        ("{name}", {"order": (0, 1)}, "missing 1 of the extrap arm's 3"),
+        ("{i:05}.png", {"order": (0, 1)}, "2 numbered views.*holds out 3"),
+        ("{name}", {"order": ()}, "holds no images"),
+        ("{name}", {"arm": "interp"}, "all of the interp arm's"),
+        ("{i:05}.png", {"arm": "interp"}, "look like the interp arm's"),
+        ("{i:05}.png", {"arm": "interp", "truth": "left"}, "is the photo '000.png'"),
+        ("{i:05}.png", {"order": (0, 1, 1), "truth": "left"}, "both of the view"),
+        ("{name}", {"truth": "{name}.png"}, "Keep one file a view"),
+        ("test_preds_1/{i}.png", {"truth": "test_preds_2/{i}.png"}, "several sets"),
+    ],
+)
+def test_wrong_or_partial_renders_are_refused(ring, tmp_path, render, options, cause):
+    with pytest.raises(ViewgapError, match=cause):
+        ring.evaluate(renders=write(ring, tmp_path, render, **options))
+
+
+def test_renders_are_not_resized_redrawn_or_overwritten(ring, tmp_path):
+    write(ring, tmp_path, "renders/{i}.png", "gt/{i}.png")
+    with pytest.raises(ViewgapError, match=r"is 96x64.*is 48x32.*--max-size"):
+        ring.evaluate(renders=tmp_path, max_size=48)
+    with pytest.raises(ViewgapError, match="--sh-degree is for --model"):
+        ring.evaluate(renders=tmp_path, sh_degree=0)
+    with pytest.raises(ViewgapError, match="output folder"):
+        ring.evaluate(renders=tmp_path / "renders", output=tmp_path)
+
+
+def test_ground_truth_of_no_photo_is_refused(ring, tmp_path):
+    write(ring, tmp_path, "renders/{i}.png", "gt/{i}.png")
+    Image.new("RGB", (96, 64), "white").save(tmp_path / "gt" / "1.png")
+    with pytest.raises(ViewgapError, match="any other photo of the scene"):
+        ring.evaluate(renders=tmp_path)
+
+
+def test_jpeg_and_other_ground_truth_get_warnings(ring, tmp_path, caplog):
+    ring.evaluate(renders=write(ring, tmp_path, "renders/{i}.jpg", "gt/{i}.jpg"))
+    assert "0.jpg is a JPEG" in caplog.text
+    assert "resized or compressed another way" in caplog.text
+
+
+def test_renders_are_audited_with_their_run(ring, tmp_path):
+    official_run(tmp_path, ring.scene, ring.split.arms.interp.test)
+    write(ring, tmp_path, "test/ours_1/renders/{i:05}.png", arm="interp")
+    result = ring.evaluate("interp", renders=tmp_path)
+    assert (result.holdout_verified, result.method.name) == (True, "3dgs")
+    with pytest.raises(ViewgapError, match="interp arm's run"):
+        ring.evaluate("extrap", renders=tmp_path / "test" / "ours_1" / "renders")
+
+
+def test_real_reported_scores_need_no_photos(data, tmp_path):
+    scene, reported = data / "poses" / "bicycle", data / "results" / "mip_splatting_bicycle"
+    split = viewgap.split(scene)
+    for _ in range(2):
+        result = viewgap.evaluate(
+            scene, split=split, arm="interp", renders=reported / "per_view.json", output=tmp_path
+        )
+    means = json.loads((reported / "results.json").read_text())["ours_30000"]
+    for metric, mean in means.items():
+        assert getattr(result.mean, metric.lower()) == pytest.approx(mean, abs=1e-5)
+    assert (result.views[1].name, result.views[1].ssim) == (
+        split.arms.interp.test[1],
+        0.5851176977157593,
+    )
+    assert (result.origin, result.holdout_verified, result.photos) == ("reported", False, None)
+    assert ResultFolder(tmp_path).finished() == result
+
+
+def test_reported_scores_may_be_infinite_or_absent(ring, tmp_path):
+    steps = {"ours_7000": {"PSNR": {}}, "ours_30000": {"PSNR": {"0.png": 20, "1.png": np.inf}}}
+    steps["ours_30000"]["SSIM"] = {f"{i}.png": 0.5 for i in range(3)}
+    (file := tmp_path / "per_view.json").write_text(json.dumps(steps), "utf-8-sig")
+    result = ring.evaluate(renders=file, metrics="psnr,ssim")
+    assert (psnrs(result), result.mean.psnr, result.mean.ssim) == ([20, None, None], None, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({}, "a score for each view"),
+        ({"ours_1": {"PSNR": 25.0}}, "a score for each view"),
+        ({"ours_1": {"PSNR": {"00000.png": 25.0}}}, "1 numbered views"),
+        ({"a": {}, "b": {}}, "several methods"),
+    ],
+)
+def test_other_json_is_refused(ring, tmp_path, content, cause):
+    (tmp_path / "per_view.json").write_text(json.dumps(content))
+    with pytest.raises(ViewgapError, match=cause):
+        ring.evaluate(renders=tmp_path / "per_view.json")
