@@ -128,7 +128,8 @@ def test_another_count_is_renamed_only_for_a_trainer_with_a_flag(scene, tmp_path
 
 @pytest.mark.parametrize("policy", ["all", "train-only"])
 def test_tracks_are_pruned_and_points_chosen(scene, split, tmp_path, policy):
-    viewgap.export(scene, output=tmp_path, trainer="3dgs", points=policy)
+    made = viewgap.export(scene, output=tmp_path, trainer="3dgs", points=policy)
+    assert ("train-only" in shlex.split(made.arms["extrap"].eval)[-1]) == (policy == "train-only")
     train, wanted = set(split.arms.extrap.train), {}
     for i, position in enumerate(scene.points.positions):
         track = {f"DSC{(i + k) % 27:03}.png" for k in range(3)} & train

@@ -1,18 +1,23 @@
 """Checking what a run or a code base held out."""
 
+from __future__ import annotations
+
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from viewgap.api.inputs import as_scene
 from viewgap.interop.audit import RunAudit, audit_run
 from viewgap.interop.commands import SPLIT, export_around
-from viewgap.interop.runs import TrainerRun, read_run, runs_under
 from viewgap.interop.sources import SourceAudit, audit_sources, source_files
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.protocol.split import fit_split
 from viewgap.scene.model import Scene
 from viewgap.scene.names import listing
 from viewgap.spec.errors import ViewgapError
+
+if TYPE_CHECKING:
+    from viewgap.interop.runs import TrainerRun
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +34,8 @@ def audit(
     `scene` adds viewing directions to the camera centres in `split`, which tells apart the cameras
     of a rig.
     """
+    from viewgap.interop.runs import read_run, runs_under
+
     path = Path(path)
     if arm not in (None, *ARMS):
         raise ViewgapError(f"--arm: there is no arm {arm!r}. Choose {' or '.join(ARMS)}.")

@@ -1,19 +1,23 @@
 """Whether a run kept to its holdout, and how far its test views are from its training views."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from viewgap.interop.evidence import Evidence, NoEvidenceError
 from viewgap.interop.layouts import SPARE
 from viewgap.interop.matching import Places, identify
-from viewgap.interop.runs import TrainerRun
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.scene.model import Floats, Scene
 from viewgap.scene.names import listing
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Document, Record
+
+if TYPE_CHECKING:
+    from viewgap.interop.runs import TrainerRun
 
 Verdict = Literal["honoured", "leaked", "swapped", "no-holdout", "different", "unverifiable"]
 

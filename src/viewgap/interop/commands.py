@@ -1,20 +1,24 @@
 """The commands that lead from an export to its report, and the record that an export leaves."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from viewgap.interop.layouts import Layout
-from viewgap.interop.plan import Plan
-from viewgap.interop.trainers.base import Command, Job
 from viewgap.protocol.holdout import Arm
 from viewgap.scene.load import load_scene
 from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Document, Record, atomic_write
+
+if TYPE_CHECKING:
+    from viewgap.interop.plan import Plan
+    from viewgap.interop.trainers.base import Command, Job
 
 RECORD, SPLIT, SCRIPT = "export.json", "split.json", "commands.sh"
 
@@ -61,6 +65,8 @@ def describe(plan: Plan, jobs: Sequence[Job], output: Path, points: str) -> Expo
     flags: Command = [] if images is None else ["--images", images]
     flags += [] if settings.max_size is None else ["--max-size", settings.max_size]
     flags += ["--lens", "ignore"] if settings.lens == "ignore" else []
+    # Under another name, so that a report does not take it for a repeat of the usual run.
+    flags += [] if points == "all" else ["--name", f"{plan.trainer.name} ({points})"]
     arms, results = {}, [output / "results" / job.arm for job in jobs]
     for job, result in zip(jobs, results, strict=True):
         recipe = plan.trainer.recipe(job)

@@ -27,7 +27,7 @@ def _untagged(loader: yaml.SafeLoader, _: str, node: yaml.Node) -> object:
     return node.value
 
 
-_PlainLoader.add_multi_constructor("", _untagged)  # type: ignore[no-untyped-call]
+_PlainLoader.add_multi_constructor("", _untagged)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _is_plain(path: Path, image: Image.Image) -> bool:
     return (
         path.suffix.lower() in _SUFFIXES.get(image.format or "", ())
         and image.mode == "RGB"
-        and not any(";16" in str(tile.args) for tile in image.tile)
+        and not any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
         and not image.has_transparency_data
         and orientation(image) == 1
     )

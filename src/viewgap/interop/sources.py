@@ -94,7 +94,7 @@ def audit_sources(path: Path, files: list[Path]) -> SourceAudit:
     periods = Counter(found.period for found in findings if found.period)
     period = periods.most_common(1)[0][0] if periods else None
     phrases = [phrase for kind, phrase in _PHRASES.items() if kind in kinds]
-    convention = next((kind for kind in ("lists", "fraction", "random") if kind in kinds), None)
+    convention: str | None = next((k for k in ("lists", "fraction", "random") if k in kinds), None)
     if kinds & {"every-nth", "period"}:
         convention = "every-nth"
         others = ", ".join(str(n) for n in sorted(periods) if n != period)

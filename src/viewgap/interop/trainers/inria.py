@@ -9,6 +9,7 @@ from typing import Any
 
 from viewgap.interop.configs import read_namespace, scalars
 from viewgap.interop.evidence import Evidence, NoEvidenceError
+from viewgap.interop.layouts import Layout
 from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, TrainerRun, chosen_model
 from viewgap.protocol.rules import PERIOD
 from viewgap.scene import cameras_json
@@ -21,7 +22,7 @@ _PATHS = ("source_path", "model_path", "port")
 def trainer(
     name: str, recipe: Callable[[Job], Recipe], read: Callable[[Path, Path], TrainerRun | None]
 ) -> Trainer:
-    layouts = ("filtered", "renamed")
+    layouts: tuple[Layout, ...] = ("filtered", "renamed")
     return Trainer(name, layouts, recipe, read, "the trainer's folder", centred=True, white=True)
 
 
