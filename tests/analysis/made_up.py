@@ -1,9 +1,15 @@
 """Results with chosen scores, on a ring of 24 cameras."""
 
+import hashlib
 import math
+from pathlib import Path
 from statistics import fmean
 
+from viewgap.analysis.grid import arrange
 from viewgap.protocol.holdout import Holdout, MatchedPair, Rule, SceneIdentity, Split
+from viewgap.report.findings import analyse
+from viewgap.results.finding import Stored
+from viewgap.results.folder import ResultFolder
 from viewgap.results.records import (
     Environment,
     MethodRecord,
@@ -17,7 +23,7 @@ from viewgap.spec.rendering import RenderConventions
 NO_LPIPS = {"lpips": "the weights could not be had"}
 
 
-def split(scene="ring", prefix="", sector=(7, 8, 9), rule="paper"):
+def split(scene="ring", prefix="", sector=(7, 8, 9), rule="paper", interp=(0, 8, 16), part=None):
     names = [f"{prefix}{index:02}.png" for index in range(24)]
 
     def holdout(indices):
@@ -26,9 +32,13 @@ def split(scene="ring", prefix="", sector=(7, 8, 9), rule="paper"):
 
     turns = {name: index * math.tau / 24 for index, name in enumerate(names)}
     return Split(
-        scene=SceneIdentity(name=scene, fingerprint="f" * 64),
-        rule=Rule(name=rule, axis=(0, 1, 0), start=sector[0] if rule == "paper" else None),
-        arms=MatchedPair(interp=holdout((0, 8, 16)), extrap=holdout(sector)),
+        scene=SceneIdentity(
+            name=scene, fingerprint=hashlib.sha256(ascii(scene).encode()).hexdigest()
+        ),
+        rule=Rule(
+            name=rule, axis=(0, 1, 0), start=sector[0] if rule == "paper" else None, sector=part
+        ),
+        arms=MatchedPair(interp=holdout(interp), extrap=holdout(sector)),
         centres={name: (math.sin(turn), 0, math.cos(turn)) for name, turn in turns.items()},
     )
 
@@ -63,3 +73,28 @@ def result(arm, psnrs=(30, 28, 26), of=None, size=(48, 32), **changes):
         environment=Environment(backend="cpu", device="a CPU", versions={"viewgap": "0.1.0"}),
         split=of,
     ).model_copy(update=changes)
+
+
+def stored(result, folder):
+    return Stored(ResultFolder(Path(folder)), result)
+
+
+def pair(interp=28, extrap=23, method="3dgs", seed=0, of=None, folder=None, steps=100, **changes):
+    """Both arms, each with one PSNR for every view or with a PSNR for each."""
+    of = of or split()
+    folder = folder or f"{of.scene.name}/{method}/{of.rule.start}/{seed}/{steps}"
+    record = MethodRecord(name=method, seed=seed, settings={"steps": steps})
+    changes = {"method": record, **changes}
+    found = []
+    for arm, psnrs in (("interp", interp), ("extrap", extrap)):
+        each = psnrs if isinstance(psnrs, tuple) else [psnrs] * len(of.arms[arm].test)
+        found.append(stored(result(arm, each, of, **changes), f"{folder}/{arm}"))
+    return found
+
+
+def changed(stored_arm, **changes):
+    return Stored(stored_arm.folder, stored_arm.result.model_copy(update=changes))
+
+
+def findings(*pairs, mixed=()):
+    return analyse(arrange([arm for arms in pairs for arm in arms], mixed=mixed))

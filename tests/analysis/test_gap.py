@@ -2,7 +2,7 @@ import pytest
 
 from tests.analysis.made_up import result, scores, split
 from viewgap.analysis.gap import gap_of, score_gap
-from viewgap.results.records import LpipsRecord, MethodRecord, PhotoRecord
+from viewgap.results.records import LpipsRecord, MethodRecord, PhotoRecord, PointsRecord
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.rendering import RenderConventions
 
@@ -45,18 +45,21 @@ def another_scene():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"split": split(sector=(8, 9, 10))}, "different splits"),
+        ({"split": split(interp=(1, 9, 17))}, "different splits"),
         ({"split": another_scene()}, "different splits"),
-        ({"photos": photos(folder="images_4")}, "photo folder .images for interp, images_4 for"),
+        ({"photos": photos(folder="images_4")}, "images .images for interp, images_4 for"),
         ({"photos": photos(max_size=48)}, "max_size"),
         ({"photos": photos(lens="ignore")}, "lens"),
         ({"photos": photos(background=(1, 1, 1))}, "background"),
         ({"photos": photos(sizes=[(96, 64)])}, "photo size"),
-        ({"profile": "nerfstudio"}, "metric profile"),
+        ({"profile": "nerfstudio"}, "profile"),
         ({"method": MethodRecord(name="mcmc", settings={"steps": 100})}, "mcmc for extrap"),
-        ({"method": MethodRecord(name="3dgs", settings={"steps": 200})}, "setting steps"),
-        ({"sh_degree": 0}, "SH degree"),
-        ({"conventions": RenderConventions(near=0.01)}, "render conventions"),
+        ({"method": MethodRecord(name="3dgs", settings={"steps": 200})}, "steps"),
+        ({"sh_degree": 0}, "sh_degree"),
+        ({"conventions": RenderConventions(near=0.01)}, "conventions"),
+        ({"photos": photos(masked_views=3)}, "masks"),
+        ({"photos": None, "origin": "reported"}, "origin"),
+        ({"points": PointsRecord(policy="train-only", total=1, unsupported=0)}, "points"),
     ],
 )
 def test_unlike_results_are_refused(change, cause):
@@ -72,7 +75,7 @@ def test_a_gap_needs_one_result_of_each_arm_in_order(arms):
 
 def test_lpips_from_other_weights_is_refused():
     a, b = (LpipsRecord(net="vgg", input_range=(0, 1), weights_sha256=digest) for digest in "ab")
-    with pytest.raises(ViewgapError, match="LPIPS network"):
+    with pytest.raises(ViewgapError, match="lpips"):
         gap_of(result("interp", lpips=a), result("extrap", lpips=b))
     assert gap_of(result("interp", lpips=a), result("extrap")).gap.lpips is None
 

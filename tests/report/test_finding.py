@@ -1,13 +1,11 @@
 import pytest
 
-from tests.analysis.made_up import scores, split
-from viewgap.analysis.gap import Gap, score_gap
-from viewgap.report.finding import finding
+from tests.analysis.made_up import changed, findings, pair, scores, split
 
 
 def sentence(interp, extrap, rule="paper"):
-    gap = Gap(scene="", method="", interp=interp, extrap=extrap, gap=score_gap(interp, extrap))
-    return finding(gap, split(rule=rule).rule)
+    a, b = pair(of=split(rule=rule))
+    return findings([changed(a, mean=interp), changed(b, mean=extrap)]).finding
 
 
 @pytest.mark.parametrize(
@@ -28,3 +26,35 @@ def test_the_sentence_is_true(interp, extrap, start):
 
 def test_a_list_of_views_is_not_called_a_sector():
     assert "worse on the listed views than" in sentence(scores(25), scores(20), rule="holdout")
+
+
+def test_scenes_are_averaged_and_methods_are_not():
+    a = [pair(30, 27), pair(30, 25, of=split("hall"))]
+    b = [pair(30, 24, "ngp"), pair(30, 24, "ngp", of=split("hall"))]
+    tail = "on a held-out sector than on evenly held-out views, on average over 2 scenes"
+    assert findings(*a, pair(12, 11, "copy")).finding == f"PSNR is 4.00 dB worse {tail}."
+    assert (
+        findings(*a, *b).finding
+        == f"PSNR is 4.00 to 6.00 dB worse {tail}, depending on the method."
+    )
+    assert "from 1.00 dB better to 3.00 dB worse" in findings(a[0], pair(20, 21, "ngp")).finding
+
+
+def test_the_paragraph_gives_the_four_items_and_the_profile():
+    (paragraph,) = findings(pair((30, 28, 26), (25, 20, 24))).protocol
+    for words in (
+        "K = 3 of the N = 24 photos",
+        "every 8th photo in name order",
+        "by azimuth about the mean camera centre, from a start drawn with seed 42",
+        "17.0° for interpolation and 22.0° for extrapolation",
+        "profile '3dgs': renders are rounded to 8 bits and SSIM is zero-padded",
+    ):
+        assert words in paragraph
+
+
+def test_each_way_of_splitting_has_its_own_paragraph():
+    own = split(sector=(4, 5), interp=(0, 12), rule="holdout")
+    listed, standard = findings(pair(), pair(of=own)).protocol
+    assert "every 8th" in standard
+    assert "every 8th" not in listed
+    assert "K = 2 of the N = 24" in listed

@@ -16,12 +16,14 @@ SCORING = ("profile", "lpips", *PHOTOS)
 """Two methods are compared only if they agree on these."""
 OF_METHOD = ("sh_degree", "conventions", "points", "origin")
 """These and its settings tell one variant of a method from another."""
-PER_SCENE = frozenset({"images", "pixels", "cap_max", "scene"})
+PER_SCENE = frozenset(
+    {"images", "pixels", "folder", "cap_max", "settings.images", "resolution", "data_factor"}
+)
 """Benchmarks set these scene by scene, so a mean over scenes lets them differ."""
 
 
 def conditions_of(result: Result, mixed: Collection[str] = ()) -> Conditions:
-    """All but `pixels`, which belongs to a pair, and those that the user lets differ."""
+    """All but those that the user lets differ. Only a pair has `pixels` and `folder`."""
     photos, lpips, settings = result.photos, result.lpips, result.method.settings
     values: dict[str, object] = {
         "profile": result.profile,
@@ -37,7 +39,7 @@ def conditions_of(result: Result, mixed: Collection[str] = ()) -> Conditions:
     }
     # Steps come first, since a recipe's other settings follow from them.
     for key in sorted(settings, key=lambda key: (key != "steps", key)):
-        if key != "seed":
+        if key != "seed" and "settings" not in mixed:
             values[f"settings.{key}" if key in SCORING + OF_METHOD else key] = settings[key]
     return {
         key: value if isinstance(value, str) else json.dumps(value, sort_keys=True)
@@ -65,4 +67,12 @@ def difference(interp: Conditions, extrap: Conditions) -> str | None:
 
 
 def mixable(results: Iterable[Result]) -> list[str]:
-    return sorted({*SCORING, *OF_METHOD, *(key for r in results for key in conditions_of(r))})
+    return sorted(
+        {
+            *SCORING,
+            *OF_METHOD,
+            "settings",
+            "folder",
+            *(key for r in results for key in conditions_of(r)),
+        }
+    )

@@ -3,21 +3,19 @@
 Analyses group cells only by the keys here, which is what keeps unlike scores apart.
 """
 
-import hashlib
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from viewgap.analysis import labels
 from viewgap.analysis.conditions import (
     PER_SCENE,
-    PHOTOS,
     SCORING,
     Conditions,
-    conditions_of,
     mixable,
 )
 from viewgap.analysis.gap import Gap, Mark, marks_of, mean_of, score_gap
+from viewgap.analysis.likeness import cell_of, independent, pair_conditions
 from viewgap.analysis.pairing import Pair, groups, pair_up
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.results.finding import LeftOut, Stored
@@ -93,22 +91,16 @@ def arrange(
             f"--mix: these results have no {unknown[0]!r}. Choose from: {', '.join(known)}."
         )
     pairs, unpaired = pair_up(found, mixed)
-    conditions = _conditions(pairs, mixed)
+    conditions = pair_conditions(pairs, mixed)
     splits = [pair.extrap.result.split for pair in pairs]
     scenes, sectors = labels.scene_labels(splits), labels.split_labels(splits)
     methods = labels.method_labels(conditions)
 
-    def place(pair: Pair) -> Hashable:
-        result = pair.extrap.result
-        return (
-            labels.split_key(result.split),
-            result.method.name,
-            frozenset(conditions[pair].items()),
-        )
-
     cells, left_out = [], [*unread, *unpaired]
-    for alike in groups(sorted(pairs, key=lambda pair: pair.seed or 0), place):
-        kept, repeats = _independent(alike)
+    for alike in groups(
+        sorted(pairs, key=lambda pair: pair.seed or 0), partial(cell_of, conditions)
+    ):
+        kept, repeats = independent(alike)
         left_out += repeats
         split = kept[0].extrap.result.split
         interp, extrap = (mean_of([pair[arm].result.mean for pair in kept]) for arm in ARMS)
@@ -137,40 +129,3 @@ def marks_in(cells: Iterable[Cell]) -> tuple[Mark, ...]:
 def _order(cell: Cell) -> tuple[str, tuple[int, ...], str, bool, str]:
     gap = cell.gap
     return gap.scene, labels.position(cell.split), gap.split, cell.name == COPY, gap.method
-
-
-def _conditions(pairs: Sequence[Pair], mixed: Collection[str]) -> dict[Pair, Conditions]:
-    found = {
-        pair: conditions_of(pair.interp.result, mixed) | conditions_of(pair.extrap.result, mixed)
-        for pair in pairs
-    }
-    for alike in groups(found.values(), lambda conditions: conditions.get("profile")):
-        # A pair without LPIPS is like the others unless those disagree on the network.
-        if len({conditions["lpips"] for conditions in alike if "lpips" in conditions}) == 1:
-            for conditions in alike:
-                conditions.pop("lpips", None)
-    if set(PHOTOS).isdisjoint(mixed):
-        for pair, conditions in found.items():
-            photos = (pair[arm].result.photos for arm in ARMS)
-            if both := "".join(each.sha256 for each in photos if each):
-                conditions["pixels"] = hashlib.sha256(both.encode()).hexdigest()[:8]
-    return found
-
-
-def _independent(pairs: Sequence[Pair]) -> tuple[list[Pair], list[LeftOut]]:
-    """One pair for each seed. A seed or a model that counted twice would shrink the spread."""
-
-    def same(a: Pair, b: Pair) -> bool:
-        if a.seed is not None or b.seed is not None:
-            return a.seed == b.seed
-        return any(a[arm].result.views == b[arm].result.views for arm in ARMS)
-
-    kept: list[Pair] = []
-    repeats = []
-    for pair in pairs:
-        if first := next((other for other in kept if same(other, pair)), None):
-            reason = f"Its pair repeats the seed or a model of {first.extrap.folder.path}."
-            repeats.append(LeftOut(folder=str(pair.extrap.folder.path), reason=reason))
-        else:
-            kept.append(pair)
-    return kept, repeats

@@ -1,6 +1,6 @@
 """A table and a section as plain values, which each kind of report then writes in its own way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Self
@@ -45,10 +45,12 @@ class Table:
     rows: Sequence[Sequence[Value]]
     notes: Sequence[str] = ()
 
-    def tidy(self) -> Self:
-        """Without the columns that say nothing."""
+    def tidy(self, known: Collection[str] = ()) -> Self:
+        """Without the columns that say nothing, or whose headings are `known` already."""
 
         def speaks(index: int) -> bool:
+            if self.fields[index].heading in known:
+                return False
             values = {row[index] for row in self.rows}
             return values != {None} and not (self.fields[index].quiet and len(values) == 1)
 

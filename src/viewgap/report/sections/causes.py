@@ -37,7 +37,10 @@ def angles(found: Sequence[AngleTrend], grid: Grid) -> Section:
         for row in found
     )
     notes = [
-        *(f"{key}: {DISTANCES[key].lower()}." for key in sorted({row.distance for row in found})),
+        *(
+            f"Distance ({key}): {DISTANCES[key].lower()}."
+            for key in sorted({row.distance for row in found})
+        ),
         "Extrap is farther from training by construction, so its views alone are the stricter "
         "test. There are no p-values: neighbouring photos are not independent.",
     ]

@@ -21,7 +21,7 @@ def gaps(found: Sequence[Gap], grid: Grid) -> Section:
     notes = [
         "A positive gap means that extrap is worse. Scores are means over views, then over seeds.",
         "No interval is given over views: neighbouring photos are not independent.",
-        *_unmeasured(grid),
+        *_caveats(grid),
         *footnotes(*(gap.gap for gap in found)),
     ]
     return Section("Scores", "", [subject_table("gaps", "The gap", fields, rows, notes)])
@@ -31,13 +31,19 @@ def _arms(gap: Gap) -> tuple[Scores, Scores, Scores]:
     return gap.interp, gap.extrap, gap.gap
 
 
-def _unmeasured(grid: Grid) -> list[str]:
+def _caveats(grid: Grid) -> list[str]:
+    notes = []
     one = {
         "seed": all(len(cell.pairs) == 1 for cell in grid.cells),
         "sector": len({cell.setup for cell in grid.cells}) == len(grid.cells),
     }
+    if any(len(cell.pairs) > 1 and None in cell.gap.seeds for cell in grid.cells):
+        notes.append("Models that share a name and record no seed are taken for seeds of it.")
     lacking = [name for name, only in one.items() if only]
     if not lacking:
-        return []
+        return notes
     over = " or ".join(f"{name}s" for name in lacking)
-    return [f"With one {' and one '.join(lacking)}, the spread over {over} is not measured."]
+    return [
+        *notes,
+        f"With one {' and one '.join(lacking)}, the spread over {over} is not measured.",
+    ]

@@ -1,0 +1,111 @@
+import csv
+import json
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+from typer.testing import CliRunner
+
+import viewgap
+from tests.analysis.made_up import pair
+from tests.report.stored import ODD, save
+from viewgap.cli.app import app
+from viewgap.report.findings import ANALYSES, Report
+from viewgap.report.writers import latex_text
+
+
+def test_the_folder_holds_what_the_json_lists(study):
+    report, folder = study
+    there = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    assert there == set(report.files)
+    assert Report.load(folder / "report.json") == report
+    assert {key for key in ANALYSES if not getattr(report, key)} == {"harmonics", "support"}
+    assert {(folder / name).read_bytes()[:4] for name in there if "figures" in name} == {b"%PDF"}
+    assert [each.folder.split("/")[-2] for each in report.left_out] == ["alone"]
+
+
+def test_a_doubtful_result_is_marked_in_every_table(study):
+    report, folder = study
+    rows = [
+        row
+        for path in folder.glob("tables/*.csv")
+        for row in csv.reader(path.read_text().splitlines())
+    ]
+    assert {cell for row in rows for cell in row if ODD in cell} == {f"'{ODD} [unverified]"}
+    assert report.finding.endswith("[unverified]")
+
+
+def test_csv_has_numbers_in_full(study):
+    report, folder = study
+    rows = list(csv.DictReader((folder / "tables/gaps.csv").read_text().splitlines()))
+    assert [float(row["PSNR (dB) gap"]) for row in rows] == [gap.gap.psnr for gap in report.gaps]
+    assert {row["LPIPS gap"] for row in rows} == {""}
+
+
+def test_names_stay_text_in_markdown(study):
+    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(
+        (study[1] / "tables/gaps.md").read_text()
+    )
+    parts = [part for token in tokens if token.type == "inline" for part in token.children]
+    assert {part.type for part in parts} == {"text"}
+    assert f"{ODD} [unverified]" in [part.content for part in parts]
+
+
+def test_latex_escapes():
+    assert latex_text("3dgs+sh_anneal 5% [a]--") == r"3dgs+sh\_anneal 5\% {[}a{]}-{}-"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(study, tmp_path):
+    report, folder = study
+    body = [rf"\input{{{folder / name}}}\par" for name in report.files if name.endswith(".tex")]
+    body += [rf"\includegraphics{{{folder / n}}}\par" for n in report.files if n.endswith(".pdf")]
+    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "paper.tex").write_text("\n".join([head, *body, r"\end{document}"]))
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-2000:]
+
+
+def test_a_second_report_leaves_nothing_outdated_and_spares_other_files(tmp_path):
+    save(tmp_path, [*pair(folder="a"), *pair(29, seed=1, folder="b")], pictures=False)
+    assert "tables/seeds-psnr.tex" in viewgap.make_report(tmp_path, output=tmp_path).files
+    (tmp_path / "tables/mine.tex").write_text("mine")
+    viewgap.make_report(tmp_path / "a", output=tmp_path)
+    assert not (tmp_path / "tables/seeds-psnr.tex").exists()
+    assert (tmp_path / "tables/mine.tex").read_text() == "mine"
+
+
+def test_a_users_file_is_never_replaced(tmp_path):
+    save(tmp_path, pair(), pictures=False)
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(viewgap.ViewgapError, match=r"report\.html is not from a viewgap report"):
+        viewgap.make_report(tmp_path, output=tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_the_command(tmp_path):
+    save(tmp_path / "in", [pair()[0], pair(steps=5)[1]], pictures=False)
+    words = ["report", str(tmp_path / "in"), "-o", str(tmp_path / "out"), "--json"]
+    refused = CliRunner().invoke(app, words)
+    assert refused.exit_code == 2
+    assert "differ in steps" in refused.stderr
+    assert not (tmp_path / "out").exists()
+    done = CliRunner().invoke(app, [*words, "--mix", "steps"])
+    assert json.loads(done.stdout)["gaps"][0]["gap"]["psnr"] == 5
+    assert "On request, these may differ: steps" in (tmp_path / "out/tables/gaps.md").read_text()
+
+
+def test_the_two_small_bonsai_models(data, tmp_path):
+    scene = viewgap.load_scene(data / "scenes/bonsai")
+    split = viewgap.split(scene)
+    found = []
+    for arm in ("interp", "extrap"):
+        model = data / f"models/bonsai-{arm}/point_cloud.ply"
+        found.append(viewgap.evaluate(scene, split=split, arm=arm, model=model, metrics="psnr"))
+        found[-1].save(tmp_path / arm / "result.json")
+    report = viewgap.make_report(tmp_path, output=tmp_path / "report")
+    gaps = report.gaps[0].gap.psnr, report.harmonics[0].diffuse_gap, report.same_image[0].gap.psnr
+    assert gaps == pytest.approx((4.220, 3.141, 3.023), abs=0.002)
+    assert report.same_image[0].shared == 5

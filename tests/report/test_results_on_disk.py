@@ -1,0 +1,31 @@
+import pytest
+
+from tests.analysis.made_up import pair
+from tests.report.stored import save
+from viewgap.results.finding import find_results
+from viewgap.spec.errors import ViewgapError
+
+
+def test_results_are_found_once_at_any_depth(tmp_path):
+    interp, _ = save(tmp_path / "a/b", pair(), pictures=False)
+    (tmp_path / "a/b/loop").symlink_to(tmp_path / "a")
+    (tmp_path / "a/result.json").write_text('{"PSNR": 30}')
+    found, left_out = find_results([tmp_path, tmp_path / "a", interp.result])
+    assert [stored.result.arm for stored in found] == ["extrap", "interp"]
+    assert not left_out
+
+
+def test_damaged_and_unfinished_results_are_listed(tmp_path):
+    interp, extrap = save(tmp_path, pair(), pictures=False)
+    interp.result.write_bytes(interp.result.read_bytes()[:100])
+    extrap.result.unlink()
+    extrap.trained.write_text('{"format": "viewgap.training"}')
+    found, (unfinished, damaged) = find_results([tmp_path])
+    assert not found
+    assert "not scored" in unfinished.reason
+    assert "not valid JSON" in damaged.reason
+
+
+def test_a_mistyped_folder_is_refused(tmp_path):
+    with pytest.raises(ViewgapError, match="nowhere does not exist"):
+        find_results([tmp_path, tmp_path / "nowhere"])
