@@ -42,7 +42,7 @@ class SplatFile:
     sh_degree: int
     conventions: RenderConventions
     guessed: bool
-    """Whether the conventions may be wrong. Even a run's files omit some, as 3DGS --antialiasing."""
+    """Whether the conventions may be wrong. Even a run omits some, such as 3DGS's antialiasing."""
     centred: bool
     frames: list[Floats]
     backend: Backend

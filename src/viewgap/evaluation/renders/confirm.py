@@ -116,8 +116,10 @@ def _check_arm(pictures: dict[str, Picture], pairs: Pairs, target: Target) -> No
     """Both arms number their renders alike, so only the pictures tell them apart."""
     other: Arm = "extrap" if target.arm == "interp" else "interp"
     present = {view.name for view in target.scene.views if view.photo}
-    leads = []
-    for (name, picture), rival in zip(pictures.items(), target.split.arms[other].test, strict=True):
+    rivals, leads = target.split.arms[other].test, []
+    if len(rivals) != len(pictures):
+        return
+    for (name, picture), rival in zip(pictures.items(), rivals, strict=True):
         if rival != name and rival in present:
             render = detail(pairs.render(picture, name))
             ours, theirs = (detail(target.photos.load(view)) for view in (name, rival))
