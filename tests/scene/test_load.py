@@ -260,6 +260,7 @@ def test_a_frame_overrides_the_files_intrinsics(tmp_path):
         ({"distortion_params": [1, 2, 0, 0, 3, 4]}, Lens("OPENCV", (1, 2, 3, 4))),
         ({"camera_model": "OPENCV_FISHEYE", "k4": 4}, Lens("OPENCV_FISHEYE", (0, 0, 0, 4))),
         ({"camera_model": None, "is_fisheye": True}, Lens("OPENCV_FISHEYE", (0, 0, 0, 0))),
+        ({"camera_model": " Pinhole"}, Lens()),
         ({"latlong": True}, Lens("EQUIRECTANGULAR", (0,) * 6)),
         ({"k4": 4}, Lens("nerfstudio OPENCV", (0, 0, 0, 4, 0, 0))),
     ],

@@ -56,7 +56,8 @@ def _model(frame: Frame) -> str:
         return "EQUIRECTANGULAR"
     if frame.ftheta_p0 is not None:
         return "FTHETA"
-    return frame.camera_model or ("OPENCV_FISHEYE" if frame.is_fisheye else "OPENCV")
+    named = (frame.camera_model or "").strip().upper()
+    return named or ("OPENCV_FISHEYE" if frame.is_fisheye else "OPENCV")
 
 
 def _lens(frame: Frame) -> Lens:

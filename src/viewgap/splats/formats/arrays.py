@@ -21,6 +21,14 @@ SH_COUNTS = tuple((degree + 1) ** 2 - 1 for degree in range(MAX_SH_DEGREE + 1))
 """Higher coefficients to a channel, by degree."""
 SMALL = 2**16
 """So few Gaussians are cheap to decode, however well they compress."""
+_SHAPES: list[list[tuple[int, ...]]] = [
+    [(3,)],
+    [(3,)],
+    [(4,)],
+    [()],
+    [(3,)],
+    [(k, 3) for k in SH_COUNTS],
+]
 
 
 def check_count(path: Path, count: int, size: int) -> None:
@@ -49,8 +57,7 @@ def gaussians_of(path: Path, *arrays: ArrayLike) -> Gaussians:
     """`arrays` are in the order of `PARAMETERS`."""
     values = [np.require(array, np.float32, ["C", "W"]) for array in arrays]
     count = len(values[0])
-    shapes = [[(3,)], [(3,)], [(4,)], [()], [(3,)], [(k, 3) for k in SH_COUNTS]]
-    for name, value, allowed in zip(PARAMETERS, values, shapes, strict=True):
+    for name, value, allowed in zip(PARAMETERS, values, _SHAPES, strict=True):
         if value.shape not in [(count, *shape) for shape in allowed]:
             raise ViewgapError(
                 f"{path}: its {name} have the shape {value.shape}. Give a model of 3D Gaussians "
