@@ -20,6 +20,7 @@ class Blend(Plugin):
             nearest = np.argsort(distances)[: self.neighbours]
             size = (camera.width, camera.height)
             photos = [Image.fromarray(task.views[i].load()).resize(size) for i in nearest]
-            return np.average(photos, axis=0, weights=1 / (distances[nearest] + 1e-9)) / 255
+            weights = 1 / (distances[nearest] + 1e-9)
+            return np.average(np.array(photos), axis=0, weights=weights) / 255
 
         return render

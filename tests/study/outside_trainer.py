@@ -70,6 +70,7 @@ def main():
     parser.add_argument("-i", "--images", default="images")
     parser.add_argument("-r", "--resolution", type=int, default=-1)
     parser.add_argument("--eval", action="store_true")
+    parser.add_argument("--port")
     parser.add_argument("--render")
     parser.add_argument("--bare", action="store_true", help="Leave the model and nothing else.")
     parser.add_argument("--shift", type=float, default=0, help="Save the model in another frame.")
@@ -88,7 +89,7 @@ def main():
     points = np.array([model.points3D[i].xyz for i in sorted(model.points3D)])
     rgb = colours(train, args.source_path, points)
     if args.render:
-        _keep, targets = read(args.render)
+        _model, targets = read(args.render)  # An image's camera lives only as long as its model.
         for image in targets:
             Image.fromarray(draw(image, points, rgb)).save(output / image.name)
         return

@@ -19,6 +19,8 @@ from viewgap.study.trainers import base
 TRAIN = [sys.executable, outside_trainer.__file__, "-s", "{data}", "-m", "{output}"]
 OUT = Path("-out $(x) é")
 
+pytestmark = pytest.mark.usefixtures("no_report")
+
 
 @pytest.fixture(autouse=True)
 def _scene(tmp_path, monkeypatch):

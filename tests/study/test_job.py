@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 import viewgap
 from tests.tiny import write_scene
 from viewgap.evaluation.scorer import Scoring
@@ -20,6 +22,7 @@ assert "numba" not in sys.modules
 """
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_job_sent_to_another_process_gives_the_runs_result_once(tmp_path):
     scene = viewgap.load_scene(write_scene(tmp_path / "scene"))
     options = TrainingOptions(method=MethodSettings(name="copy"))

@@ -16,7 +16,6 @@ from tests.tiny import write_scene
 from viewgap import ViewgapError
 from viewgap.plugin import Plugin
 from viewgap.results.folder import ResultFolder
-from viewgap.study import pair
 from viewgap.study.trainers import base
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "blend"
@@ -54,7 +53,7 @@ def run(tmp_path):
 
 
 @pytest.fixture
-def probe(install, monkeypatch):
+def probe(install, monkeypatch, no_report):
     class Probe(Plugin):
         steps: int = 5
         image: ClassVar = np.zeros((24, 32, 3))
@@ -72,11 +71,11 @@ def probe(install, monkeypatch):
     return Probe
 
 
+@pytest.mark.usefixtures("no_report")
 def test_the_copy_baseline_on_bonsai(data, tmp_path, monkeypatch):
     wanted = json.loads((data / "reference.json").read_text())["copy_baseline"]["bonsai"]
-    # Saving 74 renders and a report would take most of the time, and other tests cover that.
+    # Saving 74 renders would take most of the time, and other tests cover that.
     monkeypatch.setattr(ResultFolder, "save_view", lambda *_: None)
-    monkeypatch.setattr(pair, "write_report", lambda *_: None)
     scene = data / "scenes" / "bonsai"
     (gap,) = viewgap.run(scene, output=tmp_path, method="copy", metrics="psnr").gaps
     assert gap.interp.psnr == pytest.approx(wanted["interp_psnr"], abs=0.005)

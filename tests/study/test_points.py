@@ -32,6 +32,7 @@ def test_no_point_left_is_refused(tmp_path):
         starting_points(scene, Holdout(train=("000.png",), test=("001.png",)), "train-only")
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_run_starts_from_its_own_arms_points_and_says_so(tmp_path):
     scene, out = write_scene(tmp_path / "scene", tracks=True), tmp_path / "out"
     options = QUICK | {"steps": 1, "holdout": tmp_path / "sector.txt"}

@@ -1,8 +1,10 @@
 """The methods by name, ours and those installed. Each is imported only when it is asked for."""
 
+from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
 from inspect import isabstract
 from pkgutil import resolve_name
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -25,22 +27,24 @@ METHODS = {
 
 def make_method(settings: MethodSettings) -> Method | Plugin:
     name, plus, _ = settings.name.partition("+")
-    kind = resolve_name(METHODS[name]) if name in METHODS else _load(_entry_point(name))
+    kind = _kind(name)
     if plus and METHODS.get(name) != GAUSSIAN:
         takers = ", ".join(key for key, place in METHODS.items() if place == GAUSSIAN)
         raise ViewgapError(
             f"--method {settings.name}: {name} takes no regularisers. Only {takers} do."
         )
-    if issubclass(kind, Plugin):
-        return _configured(kind, settings)
-    method: Method = kind(settings)
-    return method
+    build: Callable[[MethodSettings], Method] = kind
+    return _configured(kind, settings) if issubclass(kind, Plugin) else build(settings)
 
 
 def package_of(name: str) -> str | None:
     """The name and version of the package that provides a method. None for our own."""
     package = None if name in METHODS else _entry_point(name).dist
     return None if package is None else f"{package.name} {package.version}"
+
+
+def _kind(name: str) -> Any:
+    return resolve_name(METHODS[name]) if name in METHODS else _load(_entry_point(name))
 
 
 def _entry_point(name: str) -> EntryPoint:

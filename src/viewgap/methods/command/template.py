@@ -1,7 +1,6 @@
 """A command line with placeholders. It is split into words before any is filled in, so that
 no file name can add a word or reach a shell."""
 
-import os
 import re
 import shlex
 import shutil
@@ -24,7 +23,7 @@ SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh"}
 def split_command(command: str | Sequence[str | Path]) -> tuple[str, ...]:
     """The words of a command. One string is split at spaces and quotes, as a shell would."""
     if not isinstance(command, str):
-        return tuple(map(os.fspath, command))
+        return tuple(map(str, command))
     try:
         words = shlex.split(re.sub(r"\\\r?\n", "", command))
     except ValueError as error:
