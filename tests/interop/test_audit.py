@@ -146,9 +146,10 @@ def test_gsplat_is_judged_by_its_data_folder(scene, tmp_path, layout):
     assert viewgap.audit(run).verdict == "unverifiable"
 
 
-@pytest.mark.parametrize("change", ["removed", "renamed", "linked", "copied"])
+@pytest.mark.parametrize("change", ["removed", "renamed", "linked", "copied", "replaced above"])
 def test_a_data_folder_that_changed_since_proves_nothing(scene, split, tmp_path, change):
     exported(scene, tmp_path / "out", "gsplat")
+    exported(scene, tmp_path / "second", "gsplat")
     data, other = tmp_path / "out/interp", tmp_path / "out/extrap"
     run = gsplat_run(tmp_path / "run", data)
     assert viewgap.audit(run, split=split, arm="interp").verdict == "honoured"
@@ -159,6 +160,9 @@ def test_a_data_folder_that_changed_since_proves_nothing(scene, split, tmp_path,
         data.symlink_to(other)
     elif change == "copied":
         shutil.copytree(other, data)
+    elif change == "replaced above":
+        shutil.rmtree(tmp_path / "out")
+        (tmp_path / "second").rename(tmp_path / "out")
     assert viewgap.audit(run, split=split, arm="extrap").verdict == "unverifiable"
 
 
@@ -171,6 +175,14 @@ def test_nerfstudio_is_judged_by_its_data_folder(scene, tmp_path, layout):
         assert (found.verdict, found.arm, found.trainer) == ("honoured", arm, "nerfstudio")
     with pytest.raises(viewgap.ViewgapError, match="several runs"):
         viewgap.audit(tmp_path)
+
+
+def test_lists_removed_since_do_not_make_it_the_other_arm(scene, tmp_path):
+    exported(scene, tmp_path, "nerfstudio", "lists")
+    run = nerfstudio_run(tmp_path / "models/extrap", tmp_path / "extrap")
+    for file in tmp_path.glob("extrap/*_list.txt"):
+        file.unlink()
+    assert viewgap.audit(run, arm="interp").verdict == "unverifiable"
 
 
 def test_nerfstudio_on_a_transforms_file(data, tmp_path):

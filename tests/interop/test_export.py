@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pycolmap
 import pytest
@@ -172,6 +173,13 @@ def test_the_trainer_sees_the_photos_that_are_scored(write_capture, tmp_path, ki
     for arm in ARMS:
         assert_sees_what_is_scored(tmp_path / "out" / arm, scene)
     assert ("background-color black" in made.arms["interp"].train[0]) == (kind == "transparent")
+
+
+def test_a_16_bit_photo_is_not_linked(write_capture, tmp_path):
+    scene = write_capture(tmp_path / "scene", [f"{i}.png" for i in range(9)])
+    cv2.imwrite(str(scene.views[1].photo), np.full((24, 32, 3), 257 * 40, np.uint16))
+    viewgap.export(scene, output=tmp_path / "out", trainer="3dgs")
+    assert (cv2.imread(str(tmp_path / "out/interp/images/1.png"), cv2.IMREAD_UNCHANGED) == 40).all()
 
 
 @pytest.mark.parametrize("settings", [{}, {"lens": "ignore"}, {"max_size": 20}])

@@ -9,7 +9,7 @@ import yaml
 
 
 def written_now(path, text):
-    """Dated a moment on, since the file system's clock is too coarse to order a test's files."""
+    """Dated exactly, since the file system's clock is too coarse to order a test's files."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     os.utime(path, ns=(time.time_ns(),) * 2)

@@ -55,9 +55,10 @@ def require_unchanged(folder: Path, files: Sequence[Path], since: Path) -> None:
     """A data folder is evidence only if it is as it was when the trainer wrote `since`."""
     # The change time also moves when an older file is copied or renamed into place.
     times = [max(file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files]
-    status = folder.lstat()
-    if folder.is_symlink() or status.st_ctime_ns != status.st_mtime_ns:
-        times.append(status.st_ctime_ns)  # Moved or linked here, not merely added to.
+    times += [folder.lstat().st_ctime_ns, folder.stat().st_ctime_ns]
+    above = folder.parent.lstat()
+    if above.st_ctime_ns != above.st_mtime_ns and not since.is_relative_to(folder.parent):
+        times.append(above.st_ctime_ns)  # A whole export was moved here, not merely added to.
     if max(times) > since.stat().st_mtime_ns:
         raise NoEvidenceError(
             f"It recorded only its data folder, and {folder} was changed, moved or copied after "
