@@ -1,5 +1,7 @@
 """When a split's extrap arm is a poor test of extrapolation, and which rule would do better."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from viewgap.protocol.angles import nearest_deg, sightlines
@@ -25,7 +27,12 @@ _SUITED: dict[Layout, tuple[str, ...]] = {
 
 def concerns(poses: Poses, split: Split) -> list[str]:
     """Each is a warning that ends with what to do."""
-    rule, test = split.rule.name, poses.rows(split.arms.extrap.test)
+    return _concerns(poses, split.rule.name, split.arms.extrap.test)
+
+
+@lru_cache(1)  # Coverage asks again for what making the split has just logged.
+def _concerns(poses: Poses, rule: str, names: tuple[str, ...]) -> list[str]:
+    test = poses.rows(names)
     if len(test) < LEAST_COUNT:
         return []
     if rule not in ("heading", "holdout") and share_a_centre(poses):

@@ -42,9 +42,11 @@ def _looking_out(poses: Poses) -> Candidates:
     up = poses.up
     forwards, like = _all_round(poses.forwards, up)
     # The photographer turns on the spot, and the camera swings round at arm's length.
-    was, now = unit(level(poses.forwards[like], up)), unit(level(forwards, up))
-    reach = (poses.offsets[like] * was).sum(axis=1, keepdims=True)
-    return _upright(poses.centres[like] + reach * (now - was), forwards, poses, like)
+    headings = unit(level(poses.forwards, up))
+    swings = headings - headings.mean(axis=0)
+    arm = (poses.offsets * swings).sum() / max((swings**2).sum(), 1e-9)
+    centres = poses.centres[like] + arm * (unit(level(forwards, up)) - headings[like])
+    return _upright(centres, forwards, poses, like)
 
 
 def _between(poses: Poses) -> Candidates:

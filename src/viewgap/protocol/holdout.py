@@ -1,15 +1,20 @@
 """Holdouts, and the matched pair of them that has a gap."""
 
+from functools import lru_cache
 from typing import Literal, Self
 
 from pydantic import model_validator
 
+from viewgap.scene.limits import MAX_VIEWS
 from viewgap.scene.names import is_safe
 from viewgap.spec.files import Document, Record
 
 Arm = Literal["interp", "extrap"]
 ARMS: tuple[Arm, Arm] = ("interp", "extrap")
 Distance = Literal["angle_deg", "direction_angle_deg", "path_distance"]
+
+# Every arm, fold and sector of a scene checks the same names.
+_is_safe = lru_cache(MAX_VIEWS)(is_safe)
 
 
 class Holdout(Record):
@@ -32,7 +37,7 @@ class Holdout(Record):
             raise ValueError(f"{shared[0]} is both a training and a test view")
         if len(set(self.names)) != len(self.names):
             raise ValueError("a view is listed twice")
-        if unsafe := [name for name in self.names if not is_safe(name)]:
+        if unsafe := [name for name in self.names if not _is_safe(name)]:
             raise ValueError(f"{unsafe[0]!r} is not a path inside the photo folder")
         return self
 

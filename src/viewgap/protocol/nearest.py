@@ -52,12 +52,14 @@ def _by_tree(queries: Floats, points: Floats, skip_self: bool) -> Rows:
     from scipy.spatial import KDTree
 
     # A tree cannot divide equal points, and would search them one by one.
-    distinct, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
-    tree = KDTree(distinct)
+    order = np.lexsort(points.T)
+    begins = np.concatenate([[True], np.diff(points[order], axis=0).any(axis=1)])
+    first = order[begins]
+    tree = KDTree(points[first], leafsize=64, balanced_tree=False)
     if not skip_self:
         return np.asarray(first[tree.query(queries)[1]])
-    own, last = np.arange(len(points)), np.zeros_like(first)
-    np.maximum.at(last, group, own)
-    twin = np.where(first[group] == own, last[group], first[group])
-    second = tree.query(distinct, k=2)[1][:, 1].clip(max=len(distinct) - 1)
-    return np.asarray(np.where(twin != own, twin, first[second][group]))
+    rows = np.empty_like(order)
+    rows[first] = first[tree.query(points[first], k=2)[1][:, 1].clip(max=len(first) - 1)]
+    twins = np.flatnonzero(~begins)
+    rows[order[twins]], rows[order[twins - 1]] = order[twins - 1], order[twins]
+    return rows
