@@ -1,5 +1,8 @@
 """`viewgap coverage`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +46,7 @@ def coverage(
       viewgap coverage scenes/garden
       viewgap coverage scenes/garden --suggest 5 --poses next.json --picture coverage.png
     """
-    with working():
+    with working(), _without_collection():
         found = viewgap.coverage(
             scene,
             rule=rule,
@@ -56,3 +59,13 @@ def coverage(
         )
     saved = [f"{what}: {path}" for what, path in (("Poses", poses), ("Picture", picture)) if path]
     show(found if json else coverage_text(found), "  ".join(saved))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large capture is a million small objects with no cycles, and searching them is slow."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

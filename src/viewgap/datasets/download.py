@@ -7,6 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 from viewgap.datasets.published import published
@@ -71,7 +72,7 @@ def photo_folder(scene: str) -> str:
 
 def download(archive: Archive, folder: Path, progress: Progress) -> Path:
     """The archive's file in `folder`, which is downloaded unless it is there."""
-    import pooch
+    import pooch  # type: ignore[import-untyped, unused-ignore]
 
     path = folder / archive.url.rpartition("/")[2]
     bar = _Bar(f"Downloading {path.name} (MB)", progress)
@@ -142,7 +143,7 @@ class _Bar:
         self.done += size
         # A server need not say how much is to come.
         total = self.total or self.done + MEGABYTE
-        self.progress(self.task, *(-(-n // MEGABYTE) for n in (min(self.done, total), total)))
+        self.progress(self.task, ceil(min(self.done, total) / MEGABYTE), ceil(total / MEGABYTE))
 
     def reset(self) -> None:
         self.done = 0

@@ -47,9 +47,10 @@ def match_benchmark(split: Split) -> BenchmarkMatch | None:
         return None
     if len(split.arms.extrap.test) != standard_count(len(split.centres)):
         return None
-    views, called = _stems(split.centres), split.scene.name.casefold()
+    called = split.scene.name.casefold()
     for scene in standard_scenes():
-        if views != _listed(_LISTS / f"{scene}.views.txt"):
+        views = _listed(_LISTS / f"{scene}.views.txt")
+        if len(views) != len(split.centres) or views != _stems(split.centres):
             continue
         if not (others := held - _listed(extrap_list(scene))):
             explanation = f"This is the standard split of {scene}."

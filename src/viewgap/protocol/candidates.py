@@ -52,7 +52,8 @@ def _looking_out(poses: Poses) -> Candidates:
 def _between(poses: Poses) -> Candidates:
     steps = np.diff(poses.centres[poses.path], axis=0)
     longest = np.argsort(-np.linalg.norm(steps, axis=1), kind="stable")[:_MOST_STEPS]
-    step, share = (grid.ravel() for grid in np.meshgrid(longest, np.arange(1, 16) / 16))
+    shares = np.arange(1, 16) / 16
+    step, share = np.repeat(longest, len(shares)), np.tile(shares, len(longest))
     like = poses.path[step + (share > 0.5)]
     centres = poses.centres[poses.path[step]] + share[:, None] * steps[step]
     return Candidates(centres, poses.forwards[like], poses.ups[like])

@@ -15,6 +15,7 @@ Rows = NDArray[np.intp]
 """Positions in the sorted list of views."""
 
 _DIGITS = re.compile(r"(\d+)")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,8 @@ class Poses:
     @cached_property
     def path(self) -> Rows:
         """The order of capture: by name, with numbers read as numbers."""
+        if len(set("\n".join(self.names).translate(_ZEROS).split("\n"))) == 1:
+            return np.arange(len(self.names))  # Padded alike, so already in that order.
 
         def by_number(row: int) -> list[str | int]:
             parts = _DIGITS.split(self.names[row])
