@@ -1,4 +1,4 @@
-"""Time the whole `coverage` command, with its peak memory. Run as `python -m benchmarks.coverage`."""
+"""Time the whole `coverage` command and its memory. Run as `python -m benchmarks.coverage`."""
 
 import os
 import subprocess
