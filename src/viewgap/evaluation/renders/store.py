@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from viewgap.scene.decode import rgb_pixels
 from viewgap.scene.limits import MAX_PIXELS, MAX_VIEWS, check_limit
@@ -113,7 +113,7 @@ def _is_image(name: str) -> bool:
 def _undamaged(path: Path) -> Iterator[None]:
     try:
         yield
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise incomplete(path, "it is not an image") from error
     except _DAMAGE as error:
         raise incomplete(path, str(error)) from error
