@@ -47,7 +47,7 @@ def scored(split, arm, method, seed):
         for name, psnr, angle in zip(names, psnrs, angles, strict=True)
     ]
     record = MethodRecord(name=method, seed=seed, settings={f"key_{i}": i for i in range(30)})
-    return result(arm, psnrs, split, SIZE, views=views, mean=at(psnrs.mean()), method=record)
+    return result(arm, psnrs, split, SIZE, views=tuple(views), mean=at(psnrs.mean()), method=record)
 
 
 def write_results(root):

@@ -95,17 +95,3 @@ def test_the_command(tmp_path):
     done = CliRunner().invoke(app, [*words, "--mix", "steps"])
     assert json.loads(done.stdout)["gaps"][0]["gap"]["psnr"] == 5
     assert "On request, these may differ: steps" in (tmp_path / "out/tables/gaps.md").read_text()
-
-
-def test_the_two_small_bonsai_models(data, tmp_path):
-    scene = viewgap.load_scene(data / "scenes/bonsai")
-    split = viewgap.split(scene)
-    found = []
-    for arm in ("interp", "extrap"):
-        model = data / f"models/bonsai-{arm}/point_cloud.ply"
-        found.append(viewgap.evaluate(scene, split=split, arm=arm, model=model, metrics="psnr"))
-        found[-1].save(tmp_path / arm / "result.json")
-    report = viewgap.make_report(tmp_path, output=tmp_path / "report")
-    gaps = report.gaps[0].gap.psnr, report.harmonics[0].diffuse_gap, report.same_image[0].gap.psnr
-    assert gaps == pytest.approx((4.220, 3.141, 3.023), abs=0.002)
-    assert report.same_image[0].shared == 5

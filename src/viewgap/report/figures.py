@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -58,10 +58,15 @@ def angle_plot(points: Sequence[Point], distance: str) -> "Figure":
     size = float(np.clip(40 / np.sqrt(len(points)), 2, 4.5))
     for arm, marker in zip(ARMS, "oD", strict=True):
         x, y = np.array([(p.distance, p.psnr) for p in points if p.arm == arm]).T
-        style = {"color": ARM_COLOURS[arm], "markersize": size, "markeredgewidth": 0, "alpha": 0.8}
+        style: dict[str, Any] = {
+            "color": ARM_COLOURS[arm],
+            "markersize": size,
+            "markeredgewidth": 0,
+            "alpha": 0.8,
+        }
         axes.plot(x, y, marker, label=arm, rasterized=len(points) > MOST_VECTOR_MARKS, **style)
     axes.set_xlim(left=0)
-    _legend(axes)
+    _legend(axes, markerscale=5 / size)
     return figure
 
 
@@ -74,8 +79,8 @@ def degree_plot(of: Decomposition) -> "Figure":
         axes.plot(degrees, getattr(of, arm), marker=marker, color=ARM_COLOURS[arm], label=arm)
     for degree, side, shift in ((0, "left", 4), (degrees[-1], "right", -4)):
         a, b = of.interp[degree], of.extrap[degree]
-        style = {"textcoords": "offset points", "ha": side, "va": "center", "color": INK}
-        axes.annotate(f"{a - b:+z.2f} dB", (degree, (a + b) / 2), (shift, 0), **style)
+        style: dict[str, Any] = {"textcoords": "offset points", "va": "center", "color": INK}
+        axes.annotate(f"{a - b:+z.2f} dB", (degree, (a + b) / 2), (shift, 0), ha=side, **style)
     axes.set_xticks(degrees)
     _legend(axes)
     return figure
@@ -113,7 +118,11 @@ def _saved(figure: "Figure", kind: str, without: Sequence[str]) -> bytes:
     from matplotlib import rc_context
 
     file = io.BytesIO()
-    settings = {"svg.hashsalt": "viewgap", "svg.fonttype": "none", "pdf.fonttype": 42}
+    settings: dict[Any, Any] = {
+        "svg.hashsalt": "viewgap",
+        "svg.fonttype": "none",
+        "pdf.fonttype": 42,
+    }
     with rc_context({**settings, "svg.image_inline": True}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         metadata = dict.fromkeys(without)
@@ -141,6 +150,6 @@ def _plot(across: str, up: str, height: float = 3) -> tuple["Figure", "Axes"]:
     return figure, axes
 
 
-def _legend(axes: "Axes") -> None:
+def _legend(axes: "Axes", markerscale: float = 1) -> None:
     style = {"frameon": False, "labelcolor": INK, "fontsize": 9, "borderaxespad": 0}
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, **style)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, markerscale=markerscale, **style)

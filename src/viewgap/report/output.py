@@ -97,7 +97,7 @@ def _named(plots: Iterable[Plot]) -> dict[str, Plot]:
 
 def _earlier_files(folder: Path) -> set[str]:
     """Those that are there and that a report wrote. A run writes the page alone."""
-    listed = []
+    listed: list[str] = []
     try:
         content = json.loads((folder / JSON).read_bytes())
         listed = content["files"] if content["format"] == "viewgap.report" else []

@@ -11,7 +11,7 @@ from viewgap.report.figures import inline_svg
 from viewgap.report.findings import Report, analyse, sections
 from viewgap.report.formats import ARM_COLOURS, counted, marked, printable
 from viewgap.report.provenance import provenance
-from viewgap.report.table import Section
+from viewgap.report.table import ALL_SCENES, Section
 from viewgap.report.viewer import viewer_data
 from viewgap.results.finding import Stored
 from viewgap.results.folder import ResultFolder
@@ -45,6 +45,7 @@ def page(report: Report, shown: Mapping[str, Section], grid: Grid) -> str:
             sentence=report.finding.removesuffix(marked("", marks_in(grid.cells))),
             marks=marks_in(grid.cells),
             sections=shown,
+            all_scenes=ALL_SCENES,
             most_plots=MOST_PLOTS,
             inline_svg=inline_svg,
             marked=marked,

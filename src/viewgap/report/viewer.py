@@ -53,7 +53,7 @@ def _within_limit(grid: Grid) -> Iterator[Cell]:
 def _picks(pair: Pair) -> dict[str, str]:
     """Views worth a look, by label."""
     shared = shared_views(pair.interp.result, pair.extrap.result)
-    picks = {"Farthest in both arms": shared[0][0].name} if shared else {}
+    picks = {"Farthest shared": shared[0][0].name} if shared else {}
     for arm in ARMS[::-1]:
         result = pair[arm].result
         ranked = best_median_worst(result, metric) if (metric := ranking_metric(result)) else {}
