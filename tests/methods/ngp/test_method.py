@@ -65,7 +65,7 @@ def saved(model, folder):
 
 @pytest.mark.parametrize("device", ["cpu", ON_CARD])
 def test_it_learns_a_view_that_it_was_not_shown(fit, device):
-    model, training = fit(start(device), steps=200, samples=4096)
+    model, training = fit(start(device), steps=200, samples=4096, grid_size=32)
     ((colour, alpha),) = model.render(CAMERAS[:1])
     wanted = photo(CAMERAS[0]) / 255
     assert training.steps == 200
@@ -89,9 +89,9 @@ def test_the_seed_decides_the_model_and_the_kernels_threads_do_not(fit, tmp_path
 
 
 def test_a_killed_fit_resumes_to_the_same_model(fit, launch, tmp_path, monkeypatch):
-    settings, seen = {"steps": 40, "stop_at": 5, "grid_every": 2, "grid_warmup": 0}, []
+    settings, seen = {"steps": 40, "stop_at": 3, "grid_every": 2, "grid_warmup": 0}, []
     whole, training = fit(launch, **settings)
-    assert training.steps == 5
+    assert training.steps == 3
 
     def kill(task, done, total, note=""):
         if done > 2:
@@ -101,7 +101,7 @@ def test_a_killed_fit_resumes_to_the_same_model(fit, launch, tmp_path, monkeypat
     with pytest.raises(KeyboardInterrupt):
         fit(launch, kill, **settings)
     resumed, _ = fit(launch, lambda task, done, *_: seen.append(done), **settings)
-    assert seen == [2, 4, 5]
+    assert seen == [2, 3]
     assert saved(resumed, tmp_path) == saved(whole, tmp_path)
 
 

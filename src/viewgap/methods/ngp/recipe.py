@@ -13,13 +13,13 @@ GROUP = 1024
 RATE_DROPS = (0.5, 0.75, 0.9)
 
 SMALL = {
-    "steps": 2_000,
-    "samples": 2**14,
+    "steps": 1_000,
+    "samples": 2**13,
     "table_bits": 16,
     "finest": 2048,
     "grid_size": 32,
-    "min_stride": 0.008,
-    "cone_angle": 0.016,
+    "min_stride": 0.016,
+    "cone_angle": 0.025,
 }
 
 
