@@ -5,7 +5,6 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from viewgap.analysis.gap import gap_of
 from viewgap.analysis.grid import Grid, arrange, marks_in
 from viewgap.report.figures import inline_svg
 from viewgap.report.findings import Report, analyse, sections
@@ -15,6 +14,7 @@ from viewgap.report.table import ALL_SCENES, Section
 from viewgap.report.viewer import viewer_data
 from viewgap.results.finding import Stored
 from viewgap.results.folder import ResultFolder
+from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import atomic_write
 
 MOST_PLOTS = 6
@@ -26,8 +26,9 @@ SIGNATURE = '<meta name="generator" content="viewgap">'
 def write_report(path: Path, interp: ResultFolder, extrap: ResultFolder) -> None:
     """Write the page for two arms, which must be a matched pair."""
     found = [Stored(folder, folder.load()) for folder in (interp, extrap)]
-    gap_of(found[0].result, found[1].result)
     grid = arrange(found)
+    if not grid.cells:
+        raise ViewgapError(f"{grid.left_out[0].folder} has no gap. {grid.left_out[0].reason}")
     report = analyse(grid)
     text = page(report, sections(report, grid), grid)
     with atomic_write(path) as file:

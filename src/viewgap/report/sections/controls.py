@@ -43,7 +43,9 @@ def copy_baseline(found: Sequence[CopyControl], _: Grid) -> Section:
         "Showing the nearest training photo in place of a render. A small gap for that means "
         "that the likeness of neighbouring photos does not explain a method's gap."
     )
-    table = subject_table("copy-baseline", "The copy baseline", fields, rows)
+    doubts = sorted({mark for row in found for mark in row.baseline.marks})
+    notes = [f"The baseline is marked as {mark}." for mark in doubts]
+    table = subject_table("copy-baseline", "The copy baseline", fields, rows, notes)
     return Section("Against copying a photo", lead, [table])
 
 
