@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from viewgap.cli.audit import audit
+from viewgap.cli.baselines import baselines
+from viewgap.cli.coverage import coverage
 from viewgap.cli.evaluate import evaluate
+from viewgap.cli.export import export
+from viewgap.cli.fetch import fetch
+from viewgap.cli.report import report
 from viewgap.cli.run import demo, run
 from viewgap.cli.split import split
 
@@ -20,7 +26,13 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(run)
 app.command()(split)
+app.command()(coverage)
+app.command()(export)
 app.command("eval")(evaluate)
+app.command()(report)
+app.command()(audit)
+app.command()(baselines)
+app.command()(fetch)
 
 
 def _print_version(asked: bool) -> None:
