@@ -14,8 +14,6 @@ from viewgap.kernels.source import Source
 from viewgap.spec.errors import ViewgapError
 
 OLDEST_ARCHITECTURE = 75
-# Kernels can share a processor only if they agree on how much of its cache is shared memory.
-SHARED_MEMORY_PERCENT = -1
 _CARVEOUT = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT
 
 Pointers = tuple[Tensor | None, ...]
@@ -61,7 +59,7 @@ class Device:
             image = compiled(source, self._architecture)
             (self._modules[source],) = _call(driver.cuModuleLoadData, image)
         (function,) = _call(driver.cuModuleGetFunction, self._modules[source], name.encode())
-        _call(driver.cuFuncSetAttribute, function, _CARVEOUT, SHARED_MEMORY_PERCENT)
+        _call(driver.cuFuncSetAttribute, function, _CARVEOUT, source.shared_memory_percent)
 
         def launch(blocks: int, threads: int, *arguments: Argument) -> None:
             if not blocks:

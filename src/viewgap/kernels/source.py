@@ -10,6 +10,8 @@ class Source:
 
     path: Path
     macros: tuple[tuple[str, int | float], ...] = ()
+    shared_memory_percent: int = -1
+    """How much of a processor's cache is shared memory; -1 leaves that to the driver."""
 
     @property
     def definitions(self) -> list[str]:

@@ -7,7 +7,7 @@ import torch
 
 from viewgap.spec.errors import ViewgapError
 
-SMALLER = "Use smaller photos with --max-size or --images, which also makes for fewer Gaussians"
+SMALLER = "Use smaller photos with --max-size or --images"
 SPARE_BYTES = 2**32
 
 

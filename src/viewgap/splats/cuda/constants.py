@@ -15,7 +15,10 @@ INDEX_BITS = 25
 
 GROUP_WARPS = 1
 UPDATE_BLOCKS = 16
-COAST_BLOCKS_PER_PROCESSOR = 16
+# Enough warps to fill the memory bus, and few enough to leave registers for the blends.
+COAST_BLOCKS_PER_PROCESSOR = 6
+# Kernels run side by side on a processor only if they divide its cache alike.
+SHARED_MEMORY_PERCENT = 70
 FLAT_THREADS = 256
 # Counters in different sectors do not wait for one another's atomics.
 COUNT_STRIDE = 8

@@ -6,7 +6,7 @@ from pathlib import Path
 from viewgap.kernels.device import Device, Kernel
 from viewgap.kernels.source import Source
 from viewgap.spec.rendering import MAX_SH_DEGREE
-from viewgap.splats.cuda.constants import macros
+from viewgap.splats.cuda.constants import SHARED_MEMORY_PERCENT, macros
 
 STAGES = {
     "schedule": ("begin_step",),
@@ -29,7 +29,8 @@ def source_of(stage: str, sh_degree: int = MAX_SH_DEGREE) -> Source:
     defined = macros()
     if stage in _READ_HARMONICS:
         defined["REST_TERMS"] = (sh_degree + 1) ** 2 - 1
-    return Source(Path(__file__).with_name(f"{stage}.cu"), tuple(defined.items()))
+    path = Path(__file__).with_name(f"{stage}.cu")
+    return Source(path, tuple(defined.items()), SHARED_MEMORY_PERCENT)
 
 
 def load_kernel(device: Device, name: str, sh_degree: int = MAX_SH_DEGREE) -> Kernel:
