@@ -9,6 +9,7 @@ import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from viewgap.interop.trainers.mcmc import PUBLISHED_CAPS
 from viewgap.methods.gaussian.part import Run, Share, Weight
 from viewgap.methods.gaussian.randomness import Purpose, device_generator, random_key
 from viewgap.methods.gaussian.recipes.base import Recipe
@@ -19,17 +20,6 @@ from viewgap.splats.gaussians import Gaussians
 
 log = logging.getLogger(__name__)
 
-# From the authors' configuration files.
-PUBLISHED_CAPS = {
-    "bicycle": 5_900_000,
-    "bonsai": 1_300_000,
-    "counter": 1_200_000,
-    "garden": 5_200_000,
-    "kitchen": 1_800_000,
-    "room": 1_500_000,
-    "stump": 4_750_000,
-    "truck": 2_600_000,
-}
 # The published caps come to about this for each pixel of a photo, on average.
 CAP_PER_PIXEL = 3
 MAX_COPIES = 50
@@ -46,6 +36,7 @@ _COVER = [
 class Mcmc(Recipe):
     start_opacity: Share = 0.5
     start_scale: PositiveFloat = 0.1
+    opacity_rate: Weight = 0.05
     refine_before: NonNegativeInt = 25_000
 
     cap_max: PositiveInt | None = None

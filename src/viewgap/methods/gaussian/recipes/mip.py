@@ -21,6 +21,7 @@ VALUES_AT_ONCE = 2**25
 
 
 class MipSplatting(Original):
+    opacity_rate: Weight = 0.05
     kernel_size: Weight = 0.1
     """The 2D filter's variance, in square pixels."""
     filter_variance: Weight = 0.2
