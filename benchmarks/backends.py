@@ -6,6 +6,7 @@ python benchmarks/backends.py SCENE [--holdout FILE] [--lens ignore] [--stop-at 
 import argparse
 import hashlib
 import re
+import sys
 from collections import Counter
 from contextlib import contextmanager
 from functools import partial
@@ -29,7 +30,8 @@ from viewgap.spec.progress import silent
 from viewgap.spec.settings import MethodSettings, PhotoSettings
 from viewgap.splats.backends import choose_backend
 
-PROFILED_STEPS = 200
+PROFILED_STEPS = 100
+TRACED_STEPS = 25
 # The first pattern that matches a kernel's name gives its stage, for either back end.
 STAGES = {
     "Adam, out of view (overlaps)": r"^coast",
@@ -52,12 +54,24 @@ def step_profile(backend, state, steps):
     backend.train(state, steps)
     whole = 1000 * (perf_counter() - began) / len(steps)
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
-        backend.train(state, steps)
+        backend.train(state, steps[:TRACED_STEPS])
     times = Counter()
     for event in profiler.key_averages():
         stage = next(stage for stage, pattern in STAGES.items() if re.search(pattern, event.key))
-        times[stage] += event.self_device_time_total / 1000 / len(steps)
+        times[stage] += event.self_device_time_total / 1000 / TRACED_STEPS
     return {f"ms: {stage}": times[stage] for stage in STAGES} | {"ms: whole step": whole}
+
+
+def progress_line():
+    began, shown = perf_counter(), 0
+
+    def show(task, done, total, note=""):
+        nonlocal shown
+        if done >= shown + 2_500:
+            shown = done
+            print(f"step {done}, {perf_counter() - began:.1f} s, {note}", file=sys.stderr)
+
+    return show
 
 
 @contextmanager
@@ -67,17 +81,18 @@ def trainer_of(target, backend, method="3dgs", overrides=None):
     views = tuple(TrainingView(n, photos.camera(n), partial(photos.load, n)) for n in names)
     scene = TrainingScene(views, target.scene.points, photos.settings.background)
     with TemporaryDirectory() as work:
-        context = Context(work=Path(work), backend=backend, progress=silent)
+        context = Context(work=Path(work), backend=backend, progress=progress_line())
         yield Trainer(scene, parts, 0, context)
 
 
-def measure(target, name, last):
-    backend = choose_backend(name)
+def train(target, name, last):
+    """The whole run's figures, and a function that profiles a step on its model."""
+    backend, others = choose_backend(name), torch.cuda.memory_allocated()
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     with trainer_of(target, backend) as trainer:
         state, seconds = trainer.run(last)
-    peak = torch.cuda.max_memory_allocated()
+    peak = torch.cuda.max_memory_allocated() - others
 
     model = GaussianModel(state.gaussians, trainer.conventions, backend)
     subject = Subject(model, MethodRecord(name="3dgs"), environment_of(backend), model.sh_degree)
@@ -85,15 +100,17 @@ def measure(target, name, last):
     mean = score_arm(target, subject, scorer, None, silent).mean
     with TemporaryDirectory() as folder:
         checksum = hashlib.sha256(model.save(Path(folder)).read_bytes())
-    return {
+    figures = {
         "training loop, s": seconds,
         "PSNR": mean.psnr,
         "SSIM": mean.ssim,
         "Gaussians, millions": len(state.gaussians) / 1e6,
         "peak allocation, GiB": peak / 2**30,
         "PLY's SHA-256": checksum.hexdigest()[:12],
-        **step_profile(backend, state, trainer.steps(range(last + 1, last + 1 + PROFILED_STEPS))),
     }
+    print(name, figures, file=sys.stderr, flush=True)
+    steps = trainer.steps(range(last + 1, last + 1 + PROFILED_STEPS))
+    return figures, partial(step_profile, backend, state, steps)
 
 
 def print_table(columns):
@@ -127,7 +144,11 @@ def main():
 
     target, card = target_of(options), torch.cuda.get_device_name()
     print(f"{target.scene.name}, {options.arm}, {options.stop_at} steps, {card}")
-    print_table([(name, measure(target, name, options.stop_at)) for name in options.backends])
+    runs = {name: train(target, name, options.stop_at) for name in options.backends}
+    print_table([(name, figures) for name, (figures, _) in runs.items()])
+    print()
+    # Last, since the profiler may slow every launch that comes after it.
+    print_table([(name, profiled()) for name, (_, profiled) in runs.items()])
 
 
 if __name__ == "__main__":
