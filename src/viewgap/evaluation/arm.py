@@ -24,7 +24,9 @@ from viewgap.results.records import (
     PointsRecord,
     Result,
     Scores,
+    Selection,
     ViewScores,
+    holdout_of,
 )
 from viewgap.scene.model import Camera, Mask, Scene
 from viewgap.scene.photos import Photos
@@ -60,10 +62,11 @@ class Target:
     arm: Arm
     points_policy: PointsPolicy | None = None
     """Which starting points the model was given. None where viewgap did not choose them."""
+    selection: Selection | None = None
 
     @property
     def holdout(self) -> Holdout:
-        return self.split.arms[self.arm]
+        return holdout_of(self.split, self.arm, self.selection)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +137,7 @@ def score_arm(
         holdout_verified=subject.holdout_verified,
         environment=subject.environment,
         split=target.split,
+        selection=target.selection,
     )
     if folder is not None:
         result.save(folder.result)

@@ -1,23 +1,28 @@
 """The scores of one model on one arm, with everything that they depend on."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
-from viewgap.protocol.holdout import Arm, Split
+from viewgap.protocol.holdout import Arm, Holdout, Split
 from viewgap.spec.files import Document, Record
 from viewgap.spec.rendering import RenderConventions
-from viewgap.spec.settings import METRICS, Metric, PhotoSettings
+from viewgap.spec.settings import METRICS, PhotoSettings, Score
 
 
 class Scores(Record):
     psnr: float | None
     ssim: float | None
     lpips: float | None
+    depth_rmse: float | None = None
+    """Between the depth estimated from the render and from the photo, each scaled to [0, 1]."""
+    depth_pearson: float | None = None
+    musiq: float | None = None
+    """The render's quality, judged without the photo."""
     psnr_by_sh_degree: tuple[float | None, ...] = ()
     """PSNR at SH degree 0, 1, ... up to the scored one. Empty for a model without SH."""
-    reasons: dict[Metric, str] = Field(default_factory=dict)
-    """Why each null metric is null."""
+    reasons: dict[Score, str] = Field(default_factory=dict)
+    """Why each null score is null. An opt-in one that was not asked for has no entry."""
 
 
 class ViewScores(Scores):
@@ -104,6 +109,17 @@ class LpipsRecord(Record):
     """Of the backbone's values, whichever file they came in."""
 
 
+class NetworkRecord(Record):
+    """The pretrained model behind an opt-in metric."""
+
+    name: str
+    """Its name on the hub, or its path."""
+    weights_sha256: str
+    """Of its values, wherever they came from."""
+    library: str
+    """The package that ran it, with its version."""
+
+
 class PointsRecord(Record):
     """The scene's starting points, as they bear on this arm."""
 
@@ -116,6 +132,32 @@ class PointsRecord(Record):
     """Why `unsupported` is null."""
 
 
+class Selection(Record):
+    """Held-out views of the extrap arm that were moved into training."""
+
+    strategy: Literal["coverage", "random"]
+    repeat: int
+    """Which of the random draws, from 0."""
+    added: tuple[str, ...]
+    fixed: tuple[str, ...] = ()
+    """The held-out views that no choice could draw from. Empty if choices drew from all."""
+
+    def applied_to(self, base: Holdout) -> Holdout:
+        added, fixed = set(self.added), set(self.fixed)
+        if not added | fixed <= set(base.test) or added & fixed:
+            raise ValueError("added and fixed views must be distinct held-out views of the arm")
+        return Holdout(
+            train=tuple(sorted((*base.train, *self.added))),
+            test=tuple(name for name in base.test if name not in added),
+            withheld=base.withheld,
+        )
+
+
+def holdout_of(split: Split, arm: Arm, selection: Selection | None) -> Holdout:
+    """The views that were really trained on and scored."""
+    return split.arms[arm] if selection is None else selection.applied_to(split.arms[arm])
+
+
 class Result(Document):
     format: Literal["viewgap.result"] = "viewgap.result"
     version: Literal[1] = 1
@@ -125,10 +167,12 @@ class Result(Document):
     method: MethodRecord
     profile: str
     """The name of the metric profile."""
-    metrics: tuple[Metric, ...] = METRICS
-    """Those that were asked for."""
+    metrics: tuple[str, ...] = METRICS
+    """Those that were asked for, as `choose_metrics` spells them."""
     lpips: LpipsRecord | None = None
     """The network behind the LPIPS scores, if there was one."""
+    depth: NetworkRecord | None = None
+    musiq: NetworkRecord | None = None
     sh_degree: int | None
     conventions: RenderConventions | None
     photos: PhotoRecord | None
@@ -140,6 +184,20 @@ class Result(Document):
     """False unless the files show that the model was trained on this arm's training views."""
     environment: Environment
     split: Split
+    selection: Selection | None = None
+    """None unless views were added to the arm's training views. Such a result has no gap."""
+
+    @property
+    def holdout(self) -> Holdout:
+        return holdout_of(self.split, self.arm, self.selection)
+
+    @model_validator(mode="after")
+    def _selection_fits(self) -> Self:
+        if self.selection is not None:
+            if self.arm != "extrap":
+                raise ValueError("only the extrap arm can have views added")
+            self.selection.applied_to(self.split.arms.extrap)
+        return self
 
 
 class SavedModel(Document):

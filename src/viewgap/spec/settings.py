@@ -9,6 +9,10 @@ from viewgap.spec.rendering import BLACK, Colour
 
 Metric = Literal["psnr", "ssim", "lpips"]
 METRICS: tuple[Metric, ...] = ("psnr", "ssim", "lpips")
+ProxyScore = Literal["depth_rmse", "depth_pearson", "musiq"]
+PROXY_SCORES: tuple[ProxyScore, ...] = ("depth_rmse", "depth_pearson", "musiq")
+"""What the opt-in metrics `depth` and `musiq` give. Only depth_rmse is better when lower."""
+Score = Metric | ProxyScore
 
 
 class PhotoSettings(Record):
