@@ -18,7 +18,7 @@ from viewgap.analysis.gap import Gap, Mark, marks_of, mean_of, score_gap
 from viewgap.analysis.likeness import cell_of, independent, pair_conditions
 from viewgap.analysis.pairing import Pair, groups, pair_up
 from viewgap.protocol.holdout import ARMS, Arm, Split
-from viewgap.results.finding import LeftOut, Stored
+from viewgap.results.finding import LeftOut, Missing, Stored
 from viewgap.results.records import Result
 from viewgap.spec.errors import ViewgapError
 
@@ -70,6 +70,7 @@ class Grid:
     left_out: tuple[LeftOut, ...]
     mixed: tuple[str, ...]
     """The conditions that the user lets differ."""
+    missing: tuple[Missing, ...]
 
     @cached_property
     def series(self) -> list[list[Cell]]:
@@ -83,7 +84,10 @@ class Grid:
 
 
 def arrange(
-    found: Sequence[Stored], unread: Iterable[LeftOut] = (), mixed: Collection[str] = ()
+    found: Sequence[Stored],
+    unread: Iterable[LeftOut] = (),
+    mixed: Collection[str] = (),
+    missing: Iterable[Missing] = (),
 ) -> Grid:
     known = mixable(stored.result for stored in found)
     if unknown := sorted(set(mixed).difference(known)):
@@ -115,7 +119,9 @@ def arrange(
             gap=score_gap(interp, extrap),
         )
         cells.append(Cell(gap, tuple(kept), conditions[kept[0]]))
-    return Grid(tuple(sorted(cells, key=_order)), tuple(left_out), tuple(sorted(set(mixed))))
+    return Grid(
+        tuple(sorted(cells, key=_order)), tuple(left_out), tuple(sorted(set(mixed))), tuple(missing)
+    )
 
 
 def gaps(grid: Grid) -> tuple[Gap, ...]:

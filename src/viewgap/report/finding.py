@@ -16,6 +16,8 @@ def finding(grid: Grid) -> str:
 
     It takes means over seeds and scenes, and gives a range over whatever else differs.
     """
+    if not grid.cells:
+        return "There is no gap to report: no two results make a pair."
     methods = [cells for cells in grid.series if cells[0].name != COPY] or grid.series
     cells = [cell for series in methods for cell in series]
     places = {EXTRAP.get(cell.split.rule.name, "a held-out sector") for cell in cells}

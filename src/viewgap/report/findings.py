@@ -21,7 +21,7 @@ from viewgap.report.finding import finding
 from viewgap.report.protocol import protocol
 from viewgap.report.sections import causes, controls, methods, scores, spreads
 from viewgap.report.table import Section
-from viewgap.results.finding import LeftOut
+from viewgap.results.finding import LeftOut, Missing
 from viewgap.spec.files import Document
 
 
@@ -55,6 +55,7 @@ class Report(Document):
     protocol: tuple[str, ...]
     """A paragraph for a paper, for each way of splitting and scoring."""
     left_out: tuple[LeftOut, ...]
+    missing: tuple[Missing, ...]
     mixed: tuple[str, ...]
     report: str | None = None
     """The absolute path of report.html."""
@@ -74,7 +75,7 @@ def analyse(grid: Grid) -> Report:
     return Report.model_validate(
         {key: by.find(grid) for key, by in ANALYSES.items()}
         | {"finding": finding(grid), "protocol": protocol(grid)}
-        | {"left_out": grid.left_out, "mixed": grid.mixed}
+        | {"left_out": grid.left_out, "missing": grid.missing, "mixed": grid.mixed}
     )
 
 

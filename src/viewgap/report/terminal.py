@@ -1,6 +1,7 @@
 """Tables for the terminal. Names go in as `Text`, which Rich never reads as markup."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -20,6 +21,14 @@ from viewgap.report.formats import (
     printable,
 )
 from viewgap.results.records import Result, Scores
+
+if TYPE_CHECKING:
+    from viewgap.report.findings import Report
+
+
+def report_text(report: "Report") -> RenderableType:
+    """Every finding that a terminal has room for, and the jobs that are missing."""
+    return Group(gap_table(report.gaps), _text(report.finding, "bold"))
 
 
 def gap_table(gaps: Sequence[Gap]) -> RenderableType:

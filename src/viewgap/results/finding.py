@@ -25,6 +25,15 @@ class LeftOut(Record):
     reason: str
 
 
+class Missing(Record):
+    """A job of a study that failed or has not run."""
+
+    label: str
+    reason: str
+    log: str | None = None
+    """The path of its log, if it has one."""
+
+
 def find_results(paths: Iterable[Path]) -> tuple[list[Stored], list[LeftOut]]:
     """Each result once, however many paths lead to it, and those that cannot be used."""
     found: list[Stored] = []
