@@ -1,0 +1,101 @@
+"""A task, what is heard of it, and how every executor's worker runs one."""
+
+import faulthandler
+import logging
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.progress import Progress
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    call: Callable[[Progress], None]
+    """A module-level function, or a partial of one. It is safe to call again after a kill."""
+    log: Path
+    """Gains all that the call prints or logs, and its traceback."""
+
+
+@dataclass(frozen=True)
+class Event:
+    task: int
+    """Its position among the tasks."""
+    state: Literal["running", "done", "failed"]
+    fraction: float = 0.0
+    """`done / total` of the task's latest report."""
+    error: str | None = None
+
+
+def ending(index: int, error: str | None) -> Event:
+    return Event(index, "done", 1.0) if error is None else Event(index, "failed", error=error)
+
+
+def died(index: int, task: Task, error: str) -> Event:
+    """The end of a task that could not say so itself."""
+    with suppress(OSError):
+        task.log.parent.mkdir(parents=True, exist_ok=True)
+        with task.log.open("ab") as log:
+            log.write(f"{error}\n".encode(errors="backslashreplace"))
+    return ending(index, error)
+
+
+def perform(task: Task, report: Callable[[float], None], every_s: float) -> str | None:
+    """Run a task in this process, which is a worker's. Returns why it failed, if it did."""
+    due = 0.0
+
+    def progress(task: str, done: int, total: int, note: str = "") -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + every_s
+            report(min(done / total, 1.0) if total > 0 else 0.0)
+
+    report(0.0)
+    try:
+        with _output_to(task.log):
+            print(f"--- {task.name}, {time.strftime('%Y-%m-%d %H:%M:%S')}", file=sys.stderr)
+            task.call(progress)
+    except ViewgapError as error:
+        return str(error)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+@contextmanager
+def _output_to(path: Path) -> Iterator[None]:
+    """By descriptor, which also catches compiled code and child processes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    logger, handler = logging.getLogger("viewgap"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    faulthandler.enable(2)
+    with path.open("ab") as log, ExitStack() as undo:
+        _flush()
+        for descriptor in (1, 2):
+            saved = os.dup(descriptor)
+            undo.callback(os.close, saved)
+            undo.callback(os.dup2, saved, descriptor)
+            os.dup2(log.fileno(), descriptor)
+        undo.callback(_flush)
+        logger.addHandler(handler)
+        undo.callback(logger.removeHandler, handler)
+        try:
+            yield
+        except Exception:
+            with suppress(OSError):
+                traceback.print_exc()
+            raise
+
+
+def _flush() -> None:
+    with suppress(OSError):  # A full disk must not hide why a task failed.
+        sys.stdout.flush()
+        sys.stderr.flush()

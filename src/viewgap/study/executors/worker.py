@@ -1,0 +1,51 @@
+"""The local executor's process. Pickled tasks come on stdin, and events leave on stdout."""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import BinaryIO
+
+from viewgap.study.executors.task import Event, ending, perform
+
+PR_SET_PDEATHSIG = 1
+REPORT_EVERY_S = 0.2
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        # Unlike the listening thread, this acts while compiled code holds the interpreter.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    # The pipes move aside, so that nothing a task reads or prints can touch them.
+    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    orders: SimpleQueue[tuple[int, bytes]] = SimpleQueue()
+    Thread(target=_listen, args=(inbox, orders), daemon=True).start()
+    while True:
+        _serve(*orders.get(), outbox)
+
+
+def _listen(inbox: BinaryIO, orders: SimpleQueue[tuple[int, bytes]]) -> None:
+    try:
+        while True:
+            orders.put(pickle.load(inbox))
+    finally:
+        os._exit(1)  # The parent has gone.
+
+
+def _serve(index: int, pickled: bytes, outbox: BinaryIO) -> None:
+    writing = Lock()
+
+    def send(event: Event) -> None:
+        with writing:
+            outbox.write(pickle.dumps(event))
+            outbox.flush()
+
+    def report(fraction: float) -> None:
+        send(Event(index, "running", fraction))
+
+    send(ending(index, perform(pickle.loads(pickled), report, REPORT_EVERY_S)))

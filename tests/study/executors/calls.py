@@ -1,0 +1,50 @@
+"""What the tests' tasks do. Workers import this module, so it stays light."""
+
+import ctypes
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+
+from viewgap.spec.errors import ViewgapError
+
+
+def chatter(progress):
+    print("printed")
+    logging.getLogger("viewgap.test").info("logged")
+    subprocess.run([sys.executable, "-S", "-c", "print('from a child')"], check=True)
+    print(f"pid {os.getpid()}")
+    progress("Training", 1, 4)
+
+
+def refuse(progress):
+    raise ViewgapError("a photo is missing")
+
+
+def divide(progress):
+    print(1 / 0)
+
+
+def crash(progress):
+    print("last words", flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def hang(pid_file, progress):
+    """Holds the interpreter, as compiled code may."""
+    pid_file.write_text(str(os.getpid()))
+    progress("Training", 1, 2)
+    ctypes.PyDLL(None).sleep(120)
+
+
+def resume(checkpoint, progress):
+    """Gets halfway and waits to be interrupted. Called again, it finishes."""
+    if checkpoint.exists():
+        print(f"resumed from {checkpoint.read_text()}")
+        return
+    checkpoint.write_text("step 5")
+    progress("Training", 5, 10)
+    time.sleep(120)
+    raise TimeoutError("never interrupted")
