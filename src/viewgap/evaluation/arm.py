@@ -124,6 +124,8 @@ def score_arm(
         profile=scorer.asked.profile.name,
         metrics=scorer.asked.metrics,
         lpips=scorer.lpips,
+        depth=scorer.proxies.record("depth"),
+        musiq=scorer.proxies.record("musiq"),
         sh_degree=subject.sh_degree,
         conventions=subject.model.conventions,
         photos=PhotoRecord(

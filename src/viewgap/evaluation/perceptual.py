@@ -13,6 +13,7 @@ from torch import Tensor
 from torchvision.models import AlexNet_Weights, VGG16_Weights
 
 from viewgap.evaluation.download import download
+from viewgap.evaluation.network import full_precision
 from viewgap.evaluation.pixels import Levels
 from viewgap.results.records import LpipsRecord
 from viewgap.spec.errors import ViewgapError
@@ -46,16 +47,8 @@ class Lpips:
         self._network.to(device)
 
     def __call__(self, render: Levels, photo: Levels) -> float:
-        # By default cuDNN convolves in TF32, which keeps three digits.
-        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        try:
-            with torch.inference_mode(), exact:
-                return float(self._network(self._input(render), self._input(photo)))
-        except torch.OutOfMemoryError as error:
-            raise ViewgapError(
-                f"LPIPS ran out of memory on a {photo.shape[1]}x{photo.shape[0]} photo. Free "
-                "the card, or repeat the command with --metrics psnr,ssim. Saved models are kept."
-            ) from error
+        with full_precision("LPIPS", photo):
+            return float(self._network(self._input(render), self._input(photo)))
 
     def _input(self, pixels: Levels) -> Tensor:
         black, white = self.record.input_range

@@ -17,7 +17,8 @@ from viewgap.results.records import Environment, Result
 from viewgap.scene.model import Scene
 from viewgap.scene.reading import read_json
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.settings import METRICS, Metric
+from viewgap.spec.metrics import PROXIES, asked_proxies
+from viewgap.spec.settings import METRICS, Score
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,12 @@ def import_scores(
     naming = name_files(path, listed, split, arm)
     angles = held_out_angles(scene, split.arms[arm])
 
-    def value(metric: Metric, file: str) -> float | str:
+    proxies = [score for name in asked_proxies(asked.metrics) for score in PROXIES[name].scores]
+    scores: tuple[Score, ...] = (*METRICS, *proxies)
+
+    def value(metric: Score, file: str) -> float | str:
+        if metric in proxies:
+            return f"it needs the renders, and {path.name} holds only scores"
         if metric not in asked.metrics:
             return NOT_ASKED
         number = table.get(metric, {}).get(file)
@@ -42,7 +48,7 @@ def import_scores(
         return number if isfinite(number) else f"{path.name} gives {number}"
 
     views = tuple(
-        view_scores(view, scores_of({metric: value(metric, file) for metric in METRICS}), angles, i)
+        view_scores(view, scores_of({metric: value(metric, file) for metric in scores}), angles, i)
         for i, (view, file) in enumerate(naming.files.items())
     )
     order = " Its numbers are taken to follow the order of the views." if naming.by_rank else ""

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from viewgap.evaluation.network import Found
 from viewgap.evaluation.pixels import Levels, psnr, ssim
+from viewgap.evaluation.proxies import find_proxies
 from viewgap.results.records import LpipsRecord, Result, Scores, ViewScores
 from viewgap.scene.model import Mask, Pixels
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.metrics import OFFICIAL_3DGS, Profile
+from viewgap.spec.metrics import OFFICIAL_3DGS, PROXIES, Profile
 from viewgap.spec.progress import Progress
-from viewgap.spec.settings import METRICS, Metric
+from viewgap.spec.settings import METRICS, PROXY_SCORES, Metric
 
 if TYPE_CHECKING:
     from viewgap.evaluation.perceptual import Lpips
@@ -29,17 +31,19 @@ NOT_ASKED = "not asked for"
 class Scoring:
     """What the user asked for."""
 
-    metrics: tuple[Metric, ...]
+    metrics: tuple[str, ...]
+    """As `choose_metrics` gives them."""
     lpips_weights: Path | None = None
     profile: Profile = OFFICIAL_3DGS
 
 
 class Scorer:
-    """Looks for the LPIPS weights once, so that all it scores is scored alike."""
+    """Looks for its networks once, so that all it scores is scored alike."""
 
     def __init__(self, asked: Scoring, device: torch.device, progress: Progress) -> None:
         self.asked = asked
         self._lpips = _find_lpips(asked, device, progress)
+        self.proxies = find_proxies(asked.metrics, device)
 
     @property
     def lpips(self) -> LpipsRecord | None:
@@ -48,11 +52,13 @@ class Scorer:
     def agrees_with(self, result: Result) -> bool:
         """Whether `result` was scored as this scorer would."""
         ours = (self.asked.profile.name, self.asked.metrics, self.lpips)
-        return (result.profile, result.metrics, result.lpips) == ours
+        return (result.profile, result.metrics, result.lpips) == ours and all(
+            getattr(result, metric) == self.proxies.record(metric) for metric in PROXIES
+        )
 
     def __call__(self, render: Levels, photo: Pixels, mask: Mask | None = None) -> Scores:
-        found = {metric: self.measure(metric, render, photo, mask) for metric in METRICS}
-        return scores_of(found)
+        found: Found = {metric: self.measure(metric, render, photo, mask) for metric in METRICS}
+        return scores_of(found | self.proxies(render, photo, mask))
 
     def measure(
         self, metric: Metric, render: Levels, photo: Pixels, mask: Mask | None
@@ -79,20 +85,20 @@ class Scorer:
 
 def mean_scores(views: Sequence[ViewScores]) -> Scores:
     """Means over all views. A metric that any view lacks has none: the rest would be biased."""
-    found: dict[Metric, float | str] = {}
-    for metric in METRICS:
+    found: Found = {}
+    for metric in (*METRICS, *PROXY_SCORES):
         lacking = [view for view in views if metric in view.reasons]
-        if not lacking:
-            found[metric] = fmean(getattr(view, metric) for view in views)
-        else:
+        if lacking:
             where = "" if len(lacking) == len(views) else f"{lacking[0].name}: "
             found[metric] = where + lacking[0].reasons[metric]
+        elif getattr(views[0], metric) is not None:
+            found[metric] = fmean(getattr(view, metric) for view in views)
     by_degree = zip(*(view.psnr_by_sh_degree for view in views), strict=True)
     means = tuple(None if None in values else fmean(values) for values in by_degree)
     return scores_of(found).model_copy(update={"psnr_by_sh_degree": means})
 
 
-def scores_of(found: dict[Metric, float | str]) -> Scores:
+def scores_of(found: Found) -> Scores:
     """From each metric's value, or the reason why it has none."""
     reasons = {metric: value for metric, value in found.items() if isinstance(value, str)}
     return Scores.model_validate({**found, **dict.fromkeys(reasons), "reasons": reasons})

@@ -1,11 +1,14 @@
 """Metric profiles: the choices on which the field's scoring scripts differ."""
 
+import os
+import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
-from viewgap.spec.settings import METRICS, Metric
+from viewgap.spec.settings import METRICS, ProxyScore
 
 LpipsNet = Literal["vgg", "alex"]
 Rounding = Literal["nearest", "down", "none"]
@@ -44,6 +47,22 @@ NERFBASELINES = Profile(
 PROFILES = {profile.name: profile for profile in (OFFICIAL_3DGS, GSPLAT, NERFBASELINES)}
 
 
+class Proxy(Record):
+    """An opt-in metric. `evaluation.proxies` has a module of its name."""
+
+    scores: tuple[ProxyScore, ...]
+    model: str
+    """Its usual model's name on the Hugging Face hub."""
+
+
+PROXIES = {
+    "depth": Proxy(
+        scores=("depth_rmse", "depth_pearson"), model="depth-anything/Depth-Anything-V2-Small-hf"
+    ),
+    "musiq": Proxy(scores=("musiq",), model="chaofengc/IQA-PyTorch-Weights"),
+}
+
+
 def choose_profile(name: str) -> Profile:
     if name not in PROFILES:
         raise ViewgapError(
@@ -52,12 +71,44 @@ def choose_profile(name: str) -> Profile:
     return PROFILES[name]
 
 
-def choose_metrics(names: str | Iterable[str]) -> tuple[Metric, ...]:
-    """The named metrics in their standard order. One string may list them with commas."""
+def choose_metrics(names: str | Iterable[str]) -> tuple[str, ...]:
+    """The named metrics in their standard order. One string may list them with commas.
+
+    An opt-in metric keeps its model, as in "depth=NAME". One on disk gets its absolute path.
+    """
     listed = names.split(",") if isinstance(names, str) else names
-    wanted = {name.strip().lower() for name in listed} - {""}
-    unknown = sorted(wanted.difference(METRICS))
-    if unknown or not wanted:
-        cause = f"there is no metric {unknown[0]!r}" if unknown else "no metric is named"
-        raise ViewgapError(f"--metrics: {cause}. Choose from {','.join(METRICS)}.")
-    return tuple(metric for metric in METRICS if metric in wanted)
+    known = (*METRICS, *PROXIES)
+    wanted: dict[str, str] = {}
+    for entry in filter(str.strip, listed):
+        name, equals, model = (part.strip() for part in entry.partition("="))
+        name = name.lower()
+        if name not in known:
+            raise ViewgapError(
+                f"--metrics: there is no metric {name!r}. Choose from {','.join(known)}."
+            )
+        spelt = _with_model(name, model) if equals else name
+        if wanted.setdefault(name, spelt) != spelt:
+            raise ViewgapError(f"--metrics: {name} is given two models. Keep one.")
+    if not wanted:
+        raise ViewgapError(f"--metrics: no metric is named. Choose from {','.join(known)}.")
+    return tuple(wanted[name] for name in known if name in wanted)
+
+
+def asked_proxies(metrics: Iterable[str]) -> dict[str, str]:
+    """The model of each opt-in metric among the chosen ones."""
+    parts = (entry.partition("=") for entry in metrics)
+    return {name: model or PROXIES[name].model for name, _, model in parts if name in PROXIES}
+
+
+def _with_model(name: str, model: str) -> str:
+    if name not in PROXIES:
+        raise ViewgapError(f"--metrics: only {' and '.join(PROXIES)} take a model, not {name}.")
+    path = os.path.expanduser(model)  # noqa: PTH111 (never raises, whatever the text)
+    if os.path.exists(path):  # noqa: PTH110
+        return f"{name}={Path(path).resolve()}"
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
+        raise ViewgapError(
+            f"--metrics: {name}={model} names nothing on disk. Give a folder, or a name on the "
+            f"Hugging Face hub such as {PROXIES[name].model}."
+        )
+    return name if model == PROXIES[name].model else f"{name}={model}"
