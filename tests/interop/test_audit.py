@@ -11,8 +11,10 @@ from typer.testing import CliRunner
 import viewgap
 from tests.interop.rules import command, flag, leave_inria_run
 from tests.interop.traces import gsplat_run, nerfstudio_run
+from tests.scene.builders import cameras_json, write_json
 from viewgap.cli.app import app
 from viewgap.protocol.angles import held_out_angles
+from viewgap.protocol.folds import fold_splits
 from viewgap.protocol.holdout import ARMS
 
 
@@ -41,6 +43,18 @@ def test_a_run_honours_its_own_arm_only(scene, split, tmp_path, layout):
     assert wrong.verdict == "swapped"
     leaked = {view.name for view in wrong.test if view.leaked}
     assert leaked == set(split.arms.interp.test) - set(split.arms.extrap.test)
+
+
+def test_training_on_a_withheld_view_does_not_honour_a_fold(scene, tmp_path):
+    fold = fold_splits(scene)[5]
+    holdout = fold.arms.interp
+    for extra, verdict in (((), "honoured"), (holdout.withheld, "different")):
+        views = [view for view in scene.views if view.name in holdout.train + extra]
+        write_json(tmp_path / "cameras.json", cameras_json(views))
+        (tmp_path / "cfg_args").write_text("Namespace(eval=False)")
+        found = viewgap.audit(tmp_path, split=fold, arm="interp")
+        assert found.verdict == verdict
+    assert holdout.withheld[0] in found.explanation
 
 
 def test_a_forgotten_eval_flag_is_found(scene, tmp_path):

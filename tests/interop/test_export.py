@@ -20,6 +20,7 @@ from viewgap.interop import arms
 from viewgap.interop.export import write_filtered
 from viewgap.interop.layouts import _renamed_order, original_names, period_of
 from viewgap.interop.trainers import TRAINERS
+from viewgap.protocol.folds import fold_splits
 from viewgap.protocol.holdout import ARMS, Holdout
 from viewgap.scene.model import Lens
 from viewgap.scene.photos import Photos
@@ -78,6 +79,23 @@ def test_every_export_is_valid_and_divides_as_the_split(scene, split, tmp_path, 
     assert contents(scene.root) == before
 
 
+@pytest.mark.parametrize("layout", TRAINERS["nerfstudio"].layouts)
+def test_a_withheld_view_is_neither_trained_on_nor_scored(scene, tmp_path, layout):
+    fold = fold_splits(scene)[5]
+    assert fold.arms.interp.withheld
+    made = viewgap.export(scene, split=fold, output=tmp_path, trainer="nerfstudio", layout=layout)
+    assert_divides(made, scene, fold, RULES["nerfstudio"])
+    present = real_names(images_of(tmp_path / "interp"), scene)
+    assert not set(present) & set(fold.arms.interp.withheld)
+
+
+def test_renaming_must_suit_both_arms_of_a_fold(scene, tmp_path):
+    fold = next(f for f in fold_splits(scene) if f.arms.extrap.withheld)
+    assert not fold.arms.interp.withheld
+    with pytest.raises(viewgap.ViewgapError, match="cannot make 3 of 26"):
+        viewgap.export(scene, split=fold, output=tmp_path, trainer="3dgs", layout="renamed")
+
+
 @pytest.mark.parametrize("trainer", sorted(RULES))
 def test_by_default_no_held_out_photo_is_in_the_folder(scene, split, tmp_path, trainer):
     viewgap.export(scene, output=tmp_path, trainer=trainer)
@@ -130,7 +148,7 @@ def test_another_count_is_renamed_only_for_a_trainer_with_a_flag(scene, tmp_path
 @pytest.mark.parametrize("policy", ["all", "train-only"])
 def test_tracks_are_pruned_and_points_chosen(scene, split, tmp_path, policy):
     made = viewgap.export(scene, output=tmp_path, trainer="3dgs", points=policy)
-    assert ("train-only" in shlex.split(made.arms["extrap"].eval)[-1]) == (policy == "train-only")
+    assert json.loads((tmp_path / "export.json").read_text())["points"] == policy
     train, wanted = set(split.arms.extrap.train), {}
     for i, position in enumerate(scene.points.positions):
         track = {f"DSC{(i + k) % 27:03}.png" for k in range(3)} & train
@@ -303,5 +321,6 @@ def test_another_photo_folder_is_passed_on_to_eval(write_capture, tmp_path):
     (root / "images_2").symlink_to(root / "images")
     scene = viewgap.load_scene(root, images="images_2")
     made = viewgap.export(scene, output=tmp_path / "out", trainer="3dgs", background="white")
-    assert shlex.split(made.arms["extrap"].eval)[-2:] == ["--images", str(root / "images_2")]
+    flags = ["--images", str(root / "images_2"), "--background", "white"]
+    assert shlex.split(made.arms["extrap"].eval)[-4:] == flags
     assert "--white_background" in command(made, "extrap")

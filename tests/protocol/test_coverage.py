@@ -14,6 +14,7 @@ from tests.scene.builders import cameras_json, colmap_scene, scene_of, transform
 from viewgap.cli.app import app
 from viewgap.protocol import nearest
 from viewgap.protocol.frame import Poses
+from viewgap.protocol.split import fit_split
 from viewgap.spec.errors import ViewgapError
 
 OPEN_RING = ring(range(-150, 121, 5))
@@ -136,6 +137,44 @@ def test_candidates_that_are_already_taken_are_passed_over(caplog):
     found = viewgap.coverage(OPEN_RING, suggest=3, candidates=offered)
     assert [s.name for s in found.suggestions] == ["middle", "edge"]
     assert "Only 2 of the 3" in caplog.text
+
+
+def converted(path, views, stated=True):
+    """As nerfstudio converts COLMAP: turned, shifted and scaled."""
+    applied = np.array([[0, 1, 0, 1], [0, 0, 1, 2], [1, 0, 0, 3], [0, 0, 0, 1.0]])
+    content = transforms(views, applied) | {"applied_scale": 0.25}
+    for frame in content["frames"]:
+        for row in frame["transform_matrix"][:3]:
+            row[3] *= 0.25
+    kept = content if stated else {"frames": content["frames"]}
+    return viewgap.load_scene(write_json(path, kept))
+
+
+def test_a_converted_twin_has_the_same_split_and_suggestions(tmp_path):
+    scene = cloud(40)
+    twin = converted(tmp_path / "twin/transforms.json", scene.views)
+    made = viewgap.split(scene)
+    assert fit_split(made, twin).arms == viewgap.split(twin).arms == made.arms
+    ours = viewgap.coverage(scene, suggest=2, poses=tmp_path / "ours.json")
+    theirs = viewgap.coverage(twin, suggest=2, poses=tmp_path / "theirs.json")
+    assert theirs.arms.extrap.mean_path_distance == pytest.approx(
+        ours.arms.extrap.mean_path_distance
+    )
+    a, b = (Poses.of(viewgap.load_scene(tmp_path / f"{n}.json")) for n in ("ours", "theirs"))
+    np.testing.assert_allclose([a.centres, a.forwards], [b.centres, b.forwards], atol=1e-9)
+
+
+@pytest.mark.parametrize("frame", ["stated", "own", "colmap"])
+def test_candidates_for_a_converted_scene_are_read_in_their_frame(tmp_path, frame):
+    scene = converted(tmp_path / "transforms.json", OPEN_RING.views)
+    new = ring([0.5, 170], ["taken", "middle"]).views
+    if frame == "colmap":
+        offered = scene_of(OPEN_RING.views[:3] + new)
+    else:
+        offered = converted(tmp_path / "new.json", new, stated=frame == "stated")
+    (found,) = viewgap.coverage(scene, suggest=1, candidates=offered).suggestions
+    (plain,) = viewgap.coverage(OPEN_RING, suggest=1, candidates=scene_of(new)).suggestions
+    assert (found.name, found.hole) == ("middle", pytest.approx(plain.hole))
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,7 @@ def test_text_as_another_exporter_writes_it(tmp_path):
         lambda text: text.replace(b"\n\n", b"\n1.5 2.5 -1 3 4 7\n\n"),
         lambda text: text.replace(b"\n", b" \n\n# note\n"),
         lambda text: text.rstrip(),
+        lambda text: text.replace(b"\n", b"\r"),
     ],
 )
 @pytest.mark.parametrize("names", [["a.png", "b b.png", "c.png"], ["001", "002", "003"]])

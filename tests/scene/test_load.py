@@ -232,7 +232,7 @@ def test_applied_scale_follows_applied_transform(tmp_path):
         for row in frame["transform_matrix"][:3]:
             row[3] *= 0.25
     scene = load_scene(write_json(tmp_path / "transforms.json", content))
-    undone = scene.world_to_colmap[:3] @ [*scene.views[0].camera.centre, 1] / scene.applied_scale
+    undone = scene.world_to_colmap[:3] @ [*scene.views[0].camera.centre, 1]
     np.testing.assert_allclose(undone, orbit(2)[0].camera.centre)
 
 

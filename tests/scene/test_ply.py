@@ -32,6 +32,12 @@ def cloud(encoding="ascii", colour="uchar", scale=1, count=2, more=""):
     return header.encode() + np.array(rows, dtype).tobytes()
 
 
+def renamed(content, *names):
+    for old, new in zip(("red", "green", "blue"), names, strict=True):
+        content = content.replace(f" {old}\n".encode(), f" {new}\n".encode())
+    return content
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content):
@@ -62,9 +68,15 @@ def test_other_elements_are_passed_over(read, encoding):
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
-def test_no_points_and_no_colours(read, encoding):
+def test_no_points_and_no_colours(read, encoding, caplog):
     assert read(b"".join(cloud(encoding, count=0).partition(b"end_header\n")[:2])) is None
-    assert (read(cloud(encoding).replace(b" red\n", b" nx\n")).colours == 128).all()
+    assert (read(renamed(cloud(encoding), "nx", "ny", "nz")).colours == 128).all()
+    assert "start grey" in caplog.text
+
+
+@pytest.mark.parametrize("names", ["rgb", ("diffuse_red", "diffuse_green", "diffuse_blue")])
+def test_other_spellings_of_the_colours(read, names):
+    assert read(renamed(cloud(), *names)).colours.tolist() == COLOURS
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -82,6 +94,8 @@ def test_a_wrong_count_is_refused(read, encoding, count):
         (cloud().replace(b"6.25", b"nan"), "z of vertex 1 is nan"),
         (cloud().replace(b"float x", b"float y"), "'property float y' is not valid"),
         (cloud().replace(b"float x", b"float u"), "no vertex property x"),
+        (renamed(cloud(), "red", "gr3en", "blue"), "no vertex property green"),
+        (cloud().replace(b"\n", b"\r"), "CR alone"),
         (cloud().replace(b"vertex", b"point"), "no vertex element"),
         (cloud(more="property list uchar int seen\n"), "list properties"),
     ],

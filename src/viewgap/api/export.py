@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from viewgap.api.inputs import as_colour, as_scene, checked
+from viewgap.api.split import split as standard_split
 from viewgap.interop.commands import SPLIT, Export, describe, save
 from viewgap.protocol.holdout import ARMS, Split
-from viewgap.protocol.split import fit_split, make_split
+from viewgap.protocol.split import fit_split
 from viewgap.results.ownership import locked, require_outside, require_unused
 from viewgap.scene.model import Scene
 from viewgap.spec.progress import Progress, silent
@@ -46,7 +47,7 @@ def export(
     besides = given if given == folder / SPLIT else None
     require_unused(folder, besides)
     if split is None:
-        split = make_split(scene)
+        split = standard_split(scene)
     split = fit_split(split if isinstance(split, Split) else Split.load(split), scene)
     plan = plan_export(scene, Photos(scene, settings), split, trainer, layout, points)
     with locked(folder):

@@ -10,6 +10,8 @@ import numpy as np
 from viewgap.interop.evidence import Evidence, NoEvidenceError
 from viewgap.interop.layouts import SPARE
 from viewgap.interop.matching import Places, identify
+from viewgap.protocol.angles import nearest_deg
+from viewgap.protocol.frame import unit
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.scene.model import Floats, Scene
 from viewgap.scene.names import listing
@@ -134,6 +136,12 @@ def _as_arm(evidence: Evidence, scene: Scene | None, split: Split, arm: Arm | No
         )
         if any(not view.name.startswith(SPARE) for view in evidence.test):
             why += " It held out views of its own: a filtered export needs no --eval or its like."
+    elif extra := sorted(trained.intersection(holdout.withheld)):
+        verdict = "different"
+        why = (
+            f"It trained on no test view of the {arm} arm, but on {listing(extra)}, which the "
+            "split withholds so that both arms train on equally many."
+        )
     else:
         verdict = "honoured"
         why = f"It trained on exactly the {arm} arm's {len(trained):,} training views."
@@ -178,18 +186,12 @@ def _rule(names: Collection[str], held: Collection[str]) -> str:
 def _test_views(
     centres: Mapping[str, Floats], trained: Collection[str], test: Sequence[str]
 ) -> tuple[HeldOutView, ...]:
-    from scipy.spatial import KDTree
-
     if not test:
         return ()
-    middle = np.mean(list(centres.values()), axis=0)
-
-    def directions(names: Collection[str]) -> Floats:
-        offsets = np.array([centres[name] for name in names]) - middle
-        return np.asarray(offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1e-300))
-
-    chords = KDTree(directions(trained)).query(directions(test))[0]
-    angles = np.degrees(2 * np.arcsin((chords / 2).clip(max=1)))
+    row = {name: i for i, name in enumerate(centres)}
+    test_rows, train_rows = (np.array([row[name] for name in names]) for names in (test, trained))
+    places = np.array(list(centres.values()))
+    angles = nearest_deg(unit(places - places.mean(axis=0)), test_rows, train_rows)
     return tuple(
         HeldOutView(name=name, angle_deg=angle, leaked=name in trained)
         for name, angle in zip(test, angles.tolist(), strict=True)

@@ -65,8 +65,7 @@ def describe(plan: Plan, jobs: Sequence[Job], output: Path, points: str) -> Expo
     flags: Command = [] if images is None else ["--images", images]
     flags += [] if settings.max_size is None else ["--max-size", settings.max_size]
     flags += ["--lens", "ignore"] if settings.lens == "ignore" else []
-    # Under another name, so that a report does not take it for a repeat of the usual run.
-    flags += [] if points == "all" else ["--name", f"{plan.trainer.name} ({points})"]
+    flags += ["--background", "white"] if plan.background == "white" else []
     arms, results = {}, [output / "results" / job.arm for job in jobs]
     for job, result in zip(jobs, results, strict=True):
         recipe = plan.trainer.recipe(job)

@@ -3,6 +3,8 @@
 - filtered: the folder holds only the training views, so nothing can leak.
 - renamed: every view is there, named so that the trainer's own every-nth rule holds out ours.
 - lists: every view is there, beside lists of the training and test names.
+
+A withheld view is in none of them.
 """
 
 import re
@@ -36,7 +38,7 @@ def file_stems(split: Split, arm: Arm, layout: Layout) -> dict[str, str]:
     holdout = split.arms[arm]
     stems = None if layout == "renamed" else plain_stems(sorted(split.centres))
     stems = stems or ranked_stems(_renamed_order(holdout))
-    absent = set(holdout.test if layout == "filtered" else ())
+    absent = {*holdout.withheld, *(holdout.test if layout == "filtered" else ())}
     return {name: stem for name, stem in stems.items() if name not in absent}
 
 

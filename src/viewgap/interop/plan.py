@@ -61,14 +61,14 @@ def _layout(trainer: Trainer, asked: str | None, split: Split) -> Layout:
             f"--layout: {trainer.name} does not honour {asked!r}. "
             f"Choose {' or '.join(trainer.layouts)}."
         )
-    period = period_of(split.arms.interp)
-    if layout == "renamed" and not (period == PERIOD or (period and trainer.any_period)):
-        raise ViewgapError(
-            f"--layout renamed: {trainer.name} holds out every "
-            f"{'n-th' if trainer.any_period else f'{PERIOD}th'} view, which cannot make "
-            f"{len(split.arms.interp.test):,} of {len(split.centres):,}. "
-            f"Use --layout {trainer.layouts[0]}."
-        )
+    for holdout in (split.arms[arm] for arm in ARMS if layout == "renamed"):
+        period, held = period_of(holdout), len(holdout.test)
+        if not (period == PERIOD or (period and trainer.any_period)):
+            raise ViewgapError(
+                f"--layout renamed: {trainer.name} holds out every "
+                f"{'n-th' if trainer.any_period else f'{PERIOD}th'} view, which cannot make "
+                f"{held:,} of {held + len(holdout.train):,}. Use --layout {trainer.layouts[0]}."
+            )
     return layout
 
 

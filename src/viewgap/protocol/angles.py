@@ -19,7 +19,7 @@ class Angles:
     direction_deg: Floats
     """Between viewing directions."""
     path_distance: Floats
-    """Along the path through all views in order of capture, in the scene's units."""
+    """Along the path through all views in order of capture, in COLMAP's units."""
 
     def __getitem__(self, distance: Distance) -> Floats:
         return {

@@ -14,7 +14,7 @@ from viewgap.scene.model import Floats, Scene
 Rows = NDArray[np.intp]
 """Positions in the sorted list of views."""
 
-_DIGITS = re.compile(r"(\d+)")
+_DIGITS = re.compile(r"([0-9]{1,1024})")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
 
@@ -34,9 +34,8 @@ class Poses:
             rotations = np.array([view.camera.rotation for view in scene.views])
             translations = np.array([view.camera.translation for view in scene.views])
             centres = -np.einsum("nji,nj->ni", rotations, translations)
-            _KNOWN[scene] = Poses(
-                scene.names, centres @ turn + shift, rotations[:, 2] @ turn, -rotations[:, 1] @ turn
-            )
+            forwards, ups = unit(rotations[:, 2] @ turn), unit(-rotations[:, 1] @ turn)
+            _KNOWN[scene] = Poses(scene.names, centres @ turn + shift, forwards, ups)
         return _KNOWN[scene]
 
     def rows(self, names: Iterable[str]) -> Rows:
@@ -61,17 +60,18 @@ class Poses:
         """A length below which centres differ only by arithmetic."""
         return 1e-9 * float(np.abs(self.centres).max())
 
+    @property
+    def tolerance(self) -> float:
+        """How far one camera may be in two files: above any rounding, below a new run of SfM."""
+        return 1e-3 * self.radius + self.rounding
+
     @cached_property
     def path(self) -> Rows:
         """The order of capture: by name, with numbers read as numbers."""
         if len(set("\n".join(self.names).translate(_ZEROS).split("\n"))) == 1:
             return np.arange(len(self.names))  # Padded alike, so already in that order.
-
-        def by_number(row: int) -> list[str | int]:
-            parts = _DIGITS.split(self.names[row])
-            return [int(part) if i % 2 else part for i, part in enumerate(parts)]
-
-        return np.array(sorted(range(len(self.names)), key=by_number), np.intp)
+        keys = list(map(by_number, self.names))
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
 
     @cached_property
     def travelled(self) -> Floats:
@@ -97,6 +97,11 @@ class Poses:
 
 
 _KNOWN: WeakKeyDictionary[Scene, Poses] = WeakKeyDictionary()
+
+
+def by_number(name: str) -> list[str | int]:
+    """A sort key under which frame_2 comes before frame_10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(_DIGITS.split(name))]
 
 
 def unit(vectors: Floats) -> Floats:

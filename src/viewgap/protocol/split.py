@@ -29,8 +29,6 @@ log = logging.getLogger(__name__)
 
 MIN_VIEWS = PERIOD
 MIN_TRAINING_VIEWS = 2
-_CENTRE_TOLERANCE = 1e-3
-"""As a share of the cameras' radius: above any rounding, below a new run of SfM."""
 
 
 def make_split(
@@ -111,7 +109,7 @@ def fit_split(split: Split, scene: Scene) -> Split:
     stored = {own[name]: centre for name, centre in split.centres.items()}
     with np.errstate(over="ignore"):
         moved = np.linalg.norm(np.array([stored[n] for n in poses.names]) - poses.centres, axis=1)
-    limit = _CENTRE_TOLERANCE * poses.radius + poses.rounding
+    limit = poses.tolerance
     if far := [name for name, by in zip(poses.names, moved, strict=True) if by > limit]:
         cause = f"the names match, but {len(far):,} cameras are elsewhere ({listing(far, 3)})"
         raise _another_scene(split, scene, cause)

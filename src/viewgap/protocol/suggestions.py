@@ -1,6 +1,7 @@
 """Where to shoot next: greedily, the pose farthest from every photo and every earlier pick."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -65,8 +66,8 @@ def suggest(scene: Scene, count: int, given: Scene | None = None) -> tuple[Sugge
         Suggestion(
             name=given.views[row].name if given else f"suggested_{i + 1:04}.jpg",
             position=(to_scene @ [*pool.centres[row], 1]).tolist(),
-            forward=(to_scene @ [*pool.forwards[row], 0]).tolist(),
-            up=(to_scene @ [*pool.ups[row], 0]).tolist(),
+            forward=unit(to_scene @ [*pool.forwards[row], 0]).tolist(),
+            up=unit(to_scene @ [*pool.ups[row], 0]).tolist(),
             fills=FILLS[layout],
             hole=holes[i],
             nearest=poses.names[start],
@@ -85,16 +86,24 @@ def _spots(poses: Poses, layout: Layout, cameras: Candidates | Poses) -> Floats:
 
 
 def _given(scene: Scene, given: Scene) -> Candidates:
-    poses, others, index = Poses.of(scene), Poses.of(given), NameIndex(scene.names)
-    limit = 1e-3 * poses.radius + poses.rounding
-    if moved := [
+    """A file that states no frame is in the scene's own, unless shared views show COLMAP's."""
+    stated = not np.array_equal(given.world_to_colmap, np.eye(4))
+    readings = [] if stated else [replace(given, world_to_colmap=scene.world_to_colmap)]
+    for others in map(Poses.of, (*readings, given)):
+        if not (moved := _moved(Poses.of(scene), others)):
+            return Candidates(others.centres, others.forwards, others.ups)
+    raise ViewgapError(
+        f"{given.source} puts {listing(moved, 3)} elsewhere than {scene.source} does. Give "
+        "candidates in the scene's own frame, and give new poses new names."
+    )
+
+
+def _moved(poses: Poses, others: Poses) -> list[str]:
+    index = NameIndex(poses.names)
+    limit = poses.tolerance
+    return [
         name
         for name, centre in zip(others.names, others.centres, strict=True)
         if (twins := index.matches(name))
         and np.linalg.norm(poses.centres[poses.rows(twins)] - centre, axis=1).min() > limit
-    ]:
-        raise ViewgapError(
-            f"{given.source} puts {listing(moved, 3)} elsewhere than {scene.source} does. Give "
-            "candidates in the scene's own frame, and give new poses new names."
-        )
-    return Candidates(others.centres, others.forwards, others.ups)
+    ]

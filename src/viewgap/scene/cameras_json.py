@@ -1,10 +1,11 @@
 """The cameras.json that 3DGS trainers write. Its poses are camera-to-world, with OpenCV's axes."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import TypeAdapter
 
 from viewgap.scene.cloud import read_cloud
 from viewgap.scene.limits import MAX_VIEWS, check_limit
@@ -15,9 +16,8 @@ from viewgap.scene.reading import is_json_array, read_json, reading
 _Vector = tuple[float, float, float]
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+@dataclass(slots=True)
+class _Entry:
     img_name: str
     width: int
     height: int
@@ -42,14 +42,10 @@ def find(path: Path) -> list[Path]:
 
 
 def read(path: Path) -> Scene:
-    content = read_json(path)
-    if isinstance(content, list):
-        check_limit(path, len(content), MAX_VIEWS, "views")
-    with reading(path):
-        entries = TypeAdapter(list[_Entry]).validate_python(content)
-    poses = np.empty((len(entries), 3, 4))
-    for pose, entry in zip(poses, entries, strict=True):
-        pose[:, :3], pose[:, 3] = entry.rotation, entry.position
+    entries = _entries(path)
+    rotations = np.array([entry.rotation for entry in entries]).reshape(-1, 3, 3)
+    positions = np.array([entry.position for entry in entries]).reshape(-1, 3, 1)
+    poses = np.concatenate([rotations, positions], axis=2)
     names = [entry.img_name for entry in entries]
     intrinsics = [entry.intrinsics() for entry in entries]
     views = make_views(path, names, intrinsics, poses, camera_to_world=True)
@@ -57,3 +53,11 @@ def read(path: Path) -> Scene:
     cloud = root / "input.ply"  # The trainer's copy of its starting points.
     points = partial(read_cloud, cloud) if cloud.is_file() else no_points
     return Scene(root.name, path, views, root, root / "images", read_points=points)
+
+
+def _entries(path: Path) -> list[_Entry]:
+    content = read_json(path)
+    if isinstance(content, list):
+        check_limit(path, len(content), MAX_VIEWS, "views")
+    with reading(path):
+        return TypeAdapter(list[_Entry]).validate_python(content)

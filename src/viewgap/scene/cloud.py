@@ -1,5 +1,6 @@
 """Starting points from a PLY point cloud."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,13 @@ from viewgap.scene.model import Floats, Points
 from viewgap.scene.ply import read_table
 from viewgap.spec.errors import ViewgapError
 
-_CHANNELS = ("red", "green", "blue")
+log = logging.getLogger(__name__)
+
+_COLOUR_NAMES = (
+    ("red", "green", "blue"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+    ("r", "g", "b"),
+)
 
 
 def read_cloud(path: Path) -> Points | None:
@@ -19,10 +26,13 @@ def read_cloud(path: Path) -> Points | None:
     if not len(positions):
         return None
     check_positions(path, positions)
-    if not set(_CHANNELS) <= set(table.names):
+    # One channel is enough to ask for all three, so that a damaged name is an error.
+    channels = max(_COLOUR_NAMES, key=lambda names: len(set(names) & set(table.names)))
+    if set(channels).isdisjoint(table.names):
+        log.warning("%s has no red, green and blue, so its points start grey.", path)
         return Points(positions, np.full(positions.shape, 128, np.uint8))
-    colours = table.columns(_CHANNELS, np.float64)
-    stored = table.rows.dtype["red"]
+    colours = table.columns(channels, np.float64)
+    stored = table.rows.dtype[channels[0]]
     if stored.kind == "f" and colours.max() <= 1:
         colours *= 255
     elif stored.itemsize == 2 and colours.max() > 255:

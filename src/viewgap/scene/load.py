@@ -17,7 +17,7 @@ from typing import NamedTuple
 from viewgap.scene import cameras_json, colmap, llff, transforms
 from viewgap.scene.locate import absolute, locate
 from viewgap.scene.masks import with_masks
-from viewgap.scene.model import Points, Scene
+from viewgap.scene.model import Points, Scene, View
 from viewgap.scene.names import listing
 from viewgap.scene.photo_files import photos_without_poses
 from viewgap.scene.reading import reading
@@ -52,7 +52,9 @@ def load_scene(path: str | Path, images: str | Path | None = None) -> Scene:
         draft = _read_draft(path, images)
         folder, names, photos = locate(draft, draft.names, images)
         views = [
-            replace(view, name=name, photo=photo)
+            view
+            if name == view.name and photo is None
+            else View(name, view.camera, view.lens, photo, view.mask)
             for view, name, photo in zip(draft.views, names, photos, strict=True)
         ]
         views.sort(key=lambda view: view.name)

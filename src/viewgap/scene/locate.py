@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ from viewgap.scene.photo_files import find_photos
 from viewgap.spec.errors import ViewgapError
 
 log = logging.getLogger(__name__)
+
+_UNDECODED = re.compile(r"[\ud800-\udfff]")
 
 
 class Located(NamedTuple):
@@ -28,12 +31,14 @@ def locate(draft: Scene, spelt: Sequence[str], images: str | Path | None) -> Loc
     if folder is None and parent:
         # An absolute path from another machine usually ends in a folder that is now beside us.
         folder = photo_folder(draft.root, draft.root / expected.name, None)
-    files = find_photos(folder, names) if folder else {}
+    if folder is None:
+        return Located(None, names, [None] * len(names))
+    files = find_photos(folder, names)
     return Located(
         folder,
         # A name without an extension takes its photo's, so that all formats name a view alike.
         [name if has_extension(name) else files.get(name, name) for name in names],
-        [folder / files[name] if folder and name in files else None for name in names],
+        [folder / files[name] if name in files else None for name in names],
     )
 
 
@@ -54,8 +59,18 @@ def absolute(path: Path) -> Path:
 
 def _safe_names(source: Path, spelt: Sequence[str]) -> tuple[str, list[str]]:
     """Names that stay inside any folder, and the parent path that was taken off to make them so."""
-    names = [tidy(name) for name in spelt]
-    parent = ""
+    parent, names = ("", list(spelt)) if all(map(is_safe, spelt)) else _made_safe(source, spelt)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ViewgapError(
+            f"{source} lists {listing(repeated)} more than once. Keep one pose per photo."
+        )
+    if undecoded := list(filter(_UNDECODED.search, names)):
+        log.warning("%s: not UTF-8, so kept as bytes: %s.", source, listing(undecoded))
+    return parent, names
+
+
+def _made_safe(source: Path, spelt: Sequence[str]) -> tuple[str, list[str]]:
+    parent, names = "", [tidy(name) for name in spelt]
     if any(map(leaves_folder, names)):
         shared = os.path.commonprefix(names)  # noqa: RUF071 (cut back to whole folders below)
         parent = shared[: shared.rfind("/") + 1]
@@ -65,10 +80,4 @@ def _safe_names(source: Path, spelt: Sequence[str]) -> tuple[str, list[str]]:
             f"{source}: the photo name {listing(unsafe)} is empty or too long, has a control "
             "character, or leaves the folder of the others. Name photos relative to one folder."
         )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ViewgapError(
-            f"{source} lists {listing(repeated)} more than once. Keep one pose per photo."
-        )
-    if undecoded := [name for name in names if name != name.encode(errors="replace").decode()]:
-        log.warning("%s: not UTF-8, so kept as bytes: %s.", source, listing(undecoded))
     return parent, names

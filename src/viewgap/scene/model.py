@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ Mask = NDArray[np.bool_]
 """(height, width), True where a pixel counts."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Camera:
     """A pinhole camera: a world point x is at `rotation @ x + translation` in its frame."""
 
@@ -59,15 +59,14 @@ class Camera:
         )
 
 
-@dataclass(frozen=True)
-class Lens:
+class Lens(NamedTuple):
     """Distortion on top of a pinhole camera, under COLMAP's model names."""
 
     model: str = "PINHOLE"
     coefficients: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class View:
     name: str
     """The photo's path relative to the photo folder, with forward slashes."""
@@ -115,12 +114,10 @@ class Scene:
     """The capture's folder. Nothing may be written into it."""
     photo_folder: Path | None = None
     world_to_colmap: Floats = field(default_factory=lambda: np.eye(4))
-    """Undoes what a converter did to COLMAP's frame, in which splits are defined. Rigid."""
+    """Undoes what a converter did to COLMAP's frame, in which splits are defined. A similarity."""
     read_points: Callable[[], Points | None] = no_points
-    applied_scale: float = 1.0
-    """Lengths are this many times COLMAP's, before and after `world_to_colmap`."""
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(view.name for view in self.views)
 

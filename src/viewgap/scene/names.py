@@ -10,12 +10,14 @@ from viewgap.scene.limits import MAX_NAME_LENGTH
 
 _EXTENSION = re.compile(r"\.(jpe?g|png|tiff?|webp|bmp|p[gp]m)\Z", re.IGNORECASE)
 _LEAVES_FOLDER = re.compile(r"/|[A-Za-z]:|\.\.(/|\Z)")
-_FORBIDDEN = re.compile(r"[\\\x00-\x1f\x7f]")
+_PART = r"(?!\.\.?(?:/|\Z))[^/\\\x00-\x1f\x7f]+"
+"""A file's or folder's name: not . or .., and without separators or control characters."""
+_SAFE = re.compile(rf"(?![A-Za-z]:){_PART}(?:/{_PART})*")
 
 
 def tidy(path: str) -> str:
     """Forward slashes, without `./` or doubled separators."""
-    return normpath(path.replace("\\", "/"))
+    return path if is_safe(path) else normpath(path.replace("\\", "/"))
 
 
 def leaves_folder(path: str) -> bool:
@@ -25,12 +27,7 @@ def leaves_folder(path: str) -> bool:
 
 def is_safe(name: str) -> bool:
     """Whether `folder / name` is always a file inside `folder`."""
-    return (
-        name == normpath(name) != "."
-        and len(name) <= MAX_NAME_LENGTH
-        and not leaves_folder(name)
-        and not _FORBIDDEN.search(name)
-    )
+    return len(name) <= MAX_NAME_LENGTH and _SAFE.fullmatch(name) is not None
 
 
 def has_extension(name: str) -> bool:

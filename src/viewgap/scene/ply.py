@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 from viewgap.scene.limits import MAX_PLY_HEADER_BYTES, MAX_POINTS, check_limit
@@ -55,7 +54,7 @@ class Table:
                 whole = self.rows.view(self.rows.dtype[0]).reshape(-1, len(self.names))
                 picked = whole.take([self.names.index(name) for name in names], axis=1)
             else:
-                picked = structured_to_unstructured(self.rows[list(names)])
+                picked = np.column_stack([self.rows[name] for name in names])
             values = np.ascontiguousarray(picked, dtype)
         finite = np.isfinite(values)
         if not finite.all():
@@ -116,7 +115,10 @@ def read_table(path: Path) -> Table:
 
 
 def _header_lines(path: Path, file: BinaryIO) -> Iterator[str]:
-    if file.readline(16).decode("utf-8-sig", "replace").strip() != "ply":
+    first = file.readline(16).decode("utf-8-sig", "replace").strip()
+    if first.startswith("ply\r"):
+        raise ViewgapError(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
+    if first != "ply":
         raise ViewgapError(f"{path} is not a PLY file: its first line is not 'ply'. Give one.")
     while (line := file.readline(MAX_PLY_HEADER_BYTES)).strip() != b"end_header":
         check_limit(path, file.tell(), MAX_PLY_HEADER_BYTES - 1, "or more header bytes")

@@ -37,7 +37,8 @@ def is_rigid(transforms: Floats) -> NDArray[np.bool_]:
     finite = (np.abs(transforms) < MAX_COORDINATE).all(axis=(1, 2), keepdims=True)
     rotations = np.where(finite, transforms[:, :, :3], 0.0)
     error = np.abs(rotations @ rotations.mT - np.eye(3)).max(axis=(1, 2))
-    return np.asarray((error < _RIGID_TOLERANCE) & (np.linalg.det(rotations) > 0))
+    handedness = (np.cross(rotations[:, 0], rotations[:, 1]) * rotations[:, 2]).sum(axis=1)
+    return np.asarray((error < _RIGID_TOLERANCE) & (handedness > 0))
 
 
 def make_views(
@@ -49,20 +50,20 @@ def make_views(
     camera_to_world: bool,
 ) -> tuple[View, ...]:
     """`poses` is (N, 3, 4), with OpenCV's camera axes."""
-    for name, values, rigid in zip(names, intrinsics, is_rigid(poses), strict=True):
-        if not rigid:
-            raise ViewgapError(
-                f"{source}: the pose of {name!r} is not a finite rotation and shift (it holds NaN, "
-                "a huge value, a scale or a mirror). Remove that view or export the poses again."
-            )
+    if not (rigid := is_rigid(poses)).all():
+        raise ViewgapError(
+            f"{source}: the pose of {names[rigid.argmin()]!r} is not a finite rotation and shift "
+            "(it holds NaN, a huge value, a scale or a mirror). Remove that view or export the "
+            "poses again."
+        )
+    for values in dict.fromkeys(intrinsics):
         if not values.is_valid():
             raise ViewgapError(
-                f"{source}: the camera of {name!r} has a size or focal length that is not "
-                "positive, or a value that is not finite. Correct it or export the cameras again."
+                f"{source}: the camera of {names[intrinsics.index(values)]!r} has a size or focal "
+                "length that is not positive, or a value that is not finite. Correct it or export "
+                "the cameras again."
             )
-    # The nearest true rotation, so that rounding in the file does not move the camera centre.
-    left, _, right = np.linalg.svd(poses[:, :, :3])
-    rotations, translations = left @ right, poses[:, :, 3].copy()
+    rotations, translations = _nearest_rotations(poses[:, :, :3]), poses[:, :, 3].copy()
     if camera_to_world:
         rotations = rotations.mT.copy()
         translations = -np.einsum("nij,nj->ni", rotations, translations)
@@ -70,3 +71,13 @@ def make_views(
         View(name, Camera(k.width, k.height, k.fx, k.fy, k.cx, k.cy, rotation, shift), k.lens)
         for name, k, rotation, shift in zip(names, intrinsics, rotations, translations, strict=True)
     )
+
+
+def _nearest_rotations(matrices: Floats) -> Floats:
+    """So that rounding in a file does not move a camera's centre.
+
+    Each Newton-Schulz step squares the error, so three take the tolerance below rounding.
+    """
+    for _ in range(3):
+        matrices = 1.5 * matrices - 0.5 * matrices @ matrices.mT.copy() @ matrices
+    return matrices

@@ -1,6 +1,5 @@
 """What the official 3DGS code and its forks share: their flags, cfg_args and cameras.json."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -11,6 +10,7 @@ from viewgap.interop.configs import read_namespace, scalars
 from viewgap.interop.evidence import Evidence, NoEvidenceError
 from viewgap.interop.layouts import Layout
 from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, TrainerRun, chosen_model
+from viewgap.protocol.frame import by_number
 from viewgap.protocol.rules import PERIOD
 from viewgap.scene import cameras_json
 from viewgap.scene.model import View
@@ -79,12 +79,7 @@ def _evidence(file: Path, args: dict[str, Any]) -> Evidence:
 
 def _test_count(names: Sequence[str]) -> int | None:
     """Each part is in order, so they meet at the one place where the order starts again."""
-
-    def numbered(name: str) -> list[str | int]:
-        parts = re.split(r"([0-9]{1,18})", name)
-        return [int(part) if i % 2 else part for i, part in enumerate(parts)]
-
-    for keys in (names, [numbered(name) for name in names]):
+    for keys in (names, [by_number(name) for name in names]):
         pairs: list[tuple[Any, Any]] = list(pairwise(keys))
         breaks = [i for i, (before, after) in enumerate(pairs, 1) if after < before]
         # A longer first part may be a fork's training cameras, unless both count from one name,

@@ -51,7 +51,7 @@ def _draw_map(axes: Axes, scene: Scene, coverage: Coverage) -> None:
     if coverage.suggestions:
         to_colmap = scene.world_to_colmap[:3].T
         centres = np.array([(*s.position, 1) for s in coverage.suggestions]) @ to_colmap
-        forwards = np.array([(*s.forward, 0) for s in coverage.suggestions]) @ to_colmap
+        forwards = unit(np.array([(*s.forward, 0) for s in coverage.suggestions]) @ to_colmap)
         new = _on_map(poses, coverage, centres, forwards)
         axes.plot(*new.T, "*", ms=13, color=_SUGGESTED, mec="white", mew=0.5, label="shoot next")
         for number, (x, y) in enumerate(new[:_MOST_LABELS], 1):

@@ -13,9 +13,12 @@ from viewgap.spec.files import atomic_write
 
 def save_poses(path: Path, scene: Scene, suggestions: Sequence[Suggestion]) -> None:
     cameras = {view.name: view.camera for view in scene.views}
+    applied = np.linalg.inv(scene.world_to_colmap)[:3]
+    scale = round(float(np.linalg.norm(applied[0, :3])), 12)
     content = {
         "camera_model": "PINHOLE",
-        "applied_transform": np.linalg.inv(scene.world_to_colmap)[:3].tolist(),
+        "applied_transform": (applied / scale).tolist(),
+        "applied_scale": scale,
         "frames": [_frame(new, cameras[new.nearest]) for new in suggestions],
     }
     with atomic_write(path) as file:

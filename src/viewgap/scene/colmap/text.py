@@ -3,7 +3,6 @@
 import logging
 import re
 from array import array
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -17,8 +16,8 @@ from viewgap.spec.errors import ViewgapError
 
 log = logging.getLogger(__name__)
 
-_DECLARED = re.compile(rb"# Number of \w+: (\d{1,18})")
-_NUMBERS = re.compile(rb"[-+.\deE\s]*")
+_DECLARED = re.compile(r"# Number of \w+: (\d{1,18})")
+_NUMBERS = re.compile(r"[-+.\deE\s]*")
 _Parsed = TypeVar("_Parsed")
 
 
@@ -34,7 +33,7 @@ def read_points(path: Path) -> PointRecords:
     ids, positions, colours = array("Q"), array("d"), array("B")
     lengths, image_ids = array("q"), array("I")
 
-    def add(line: bytes) -> None:
+    def add(line: str) -> None:
         fields = line.split()
         if len(fields) < 8 or len(fields) % 2:
             raise ValueError("a point has 8 fields, then pairs")
@@ -55,8 +54,8 @@ def read_points(path: Path) -> PointRecords:
     )
 
 
-def _camera(line: bytes) -> CameraRecord:
-    fields = line.decode("utf-8", "replace").split()
+def _camera(line: str) -> CameraRecord:
+    fields = line.split()
     if len(fields) < 4:
         raise ValueError("a camera has an id, a model, a width, a height and parameters")
     camera_id, name, width, height, *values = fields
@@ -74,15 +73,14 @@ def _side(text: str) -> int:
     return int(float(text))
 
 
-def _image(line: bytes) -> ImageRecord:
-    fields = line.strip().split(maxsplit=9)  # The name is the rest of the line, spaces and all.
+def _image(line: str) -> ImageRecord:
+    fields = line.split(maxsplit=9)  # The name is the rest of the line, spaces and all.
     if len(fields) < 10:
         raise ValueError("an image has an id, 7 pose numbers, a camera id and a name")
-    name = fields[9].decode("utf-8", "surrogateescape")
-    return ImageRecord(int(fields[0]), [float(v) for v in fields[1:8]], int(fields[8]), name)
+    return ImageRecord(int(fields[0]), [float(v) for v in fields[1:8]], int(fields[8]), fields[9])
 
 
-def _is_observations(line: bytes) -> bool:
+def _is_observations(line: str) -> bool:
     """Some files drop the line of observations when it is empty, so position does not tell."""
     start = line[:512]
     return bool(_NUMBERS.fullmatch(start)) and len(start.split()) != 10
@@ -90,35 +88,35 @@ def _is_observations(line: bytes) -> bool:
 
 def _records(
     path: Path,
-    parse: Callable[[bytes], _Parsed],
+    parse: Callable[[str], _Parsed],
     what: str,
     limit: int,
     observations: bool = False,
 ) -> Iterator[_Parsed]:
     """Parse each record's line. With `observations`, skip the line of them that may follow it."""
-    count, declared, may_skip, line = 0, None, False, b"\n"
-    with reading(path), path.open("rb", buffering=2**20) as file:
+    count, declared, may_skip, line = 0, None, False, "\n"
+    with reading(path), path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         for number, line in enumerate(file, 1):
             if may_skip and _is_observations(line):
                 may_skip = False
                 continue
-            text = line.removeprefix(BOM_UTF8).strip()
+            text = line.strip()
             if header := _DECLARED.match(text):
                 declared = int(header[1])
-            if not text or text.startswith(b"#"):
+            if not text or text.startswith("#"):
                 continue
             count, may_skip = count + 1, observations
             check_limit(path, count, limit, f"or more {what}")
             try:
                 yield parse(text)
             except (ValueError, OverflowError) as error:
-                cause = "it is not UTF-8 text" if b"\0" in text else str(error)[:200]
+                cause = "it is not UTF-8 text" if "\0" in text else str(error)[:200]
                 raise ViewgapError(
                     f"{path}, line {number}: {cause}. The file may be incomplete; correct the "
                     "line or export the model again."
                 ) from error
     if declared is not None:
-        _check_whole(path, what, count, declared, line.endswith(b"\n"))
+        _check_whole(path, what, count, declared, line.endswith("\n"))
 
 
 def _check_whole(path: Path, what: str, count: int, declared: int, ends_line: bool) -> None:

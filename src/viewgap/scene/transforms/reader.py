@@ -2,13 +2,12 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from viewgap.scene.cloud import read_cloud
-from viewgap.scene.decode import open_photo
 from viewgap.scene.limits import MAX_VIEWS, check_limit
 from viewgap.scene.locate import locate
 from viewgap.scene.model import Floats, Scene, no_points
@@ -23,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _PARTS = ("transforms_train.json", "transforms_val.json", "transforms_test.json")
 _BLENDER_SIZE = (800, 800)
+_LAST_ROW = (0.0, 0.0, 0.0, 1.0)
 
 
 def find(path: Path) -> list[Path]:
@@ -45,14 +45,12 @@ def read(path: Path, images: str | Path | None) -> Scene:
         root=root,
         photo_folder=root / folder,
         world_to_colmap=_undo(path, file),
-        applied_scale=file.applied_scale,
         read_points=partial(read_cloud, root / tidy(cloud)) if cloud else no_points,
     )
     _fill_sizes(draft, names, frames, images)
-    poses = np.array([_affine(frame.transform_matrix) for frame in frames]).reshape(-1, 3, 4)
+    poses = _affine([frame.transform_matrix for frame in frames])
     poses[:, :, 1:3] = -poses[:, :, 1:3]
-    optics = [intrinsics(path, frame) for frame in frames]
-    views = make_views(path, names, optics, poses, camera_to_world=True)
+    views = make_views(path, names, intrinsics(path, frames), poses, camera_to_world=True)
     masked = (
         replace(view, mask=root / tidy(frame.mask_path)) if frame.mask_path else view
         for view, frame in zip(views, frames, strict=True)
@@ -95,36 +93,37 @@ def _fill_sizes(
     draft: Scene, names: list[str], frames: list[Frame], images: str | Path | None
 ) -> None:
     """Blender's files give no size. Intrinsics in pixels are of the photos that the file names."""
-    sizeless = [i for i, frame in enumerate(frames) if frame.w is None or frame.h is None]
+    sizeless = [i for i, f in enumerate(frames) if f.optics.w is None or f.optics.h is None]
     if not sizeless:
         return
-    scale_free = not any(in_pixels(frames[i]) for i in sizeless)
+    from viewgap.scene.decode import open_photo
+
+    scale_free = not any(in_pixels(frames[i].optics) for i in sizeless)
     photos = locate(draft, names, images if scale_free else None).photos
+    sized = cache(lambda optics, width, height: replace(optics, w=width, h=height))
     for i in sizeless:
         if photo := photos[i]:
             with open_photo(photo) as image:
-                frames[i].w, frames[i].h = image.size
+                frames[i].optics = sized(frames[i].optics, *image.size)
         elif scale_free:  # Without its photo a view can only be split, which takes no size.
-            frames[i].w, frames[i].h = _BLENDER_SIZE
+            frames[i].optics = sized(frames[i].optics, *_BLENDER_SIZE)
 
 
-def _affine(rows: Matrix) -> Floats:
-    """The top three rows, or NaN if the fourth is not 0 0 0 1, as in a transposed matrix."""
-    if len(rows) == 4 and not all(
-        abs(value - wanted) < 1e-4 for value, wanted in zip(rows[3], (0, 0, 0, 1), strict=True)
-    ):
-        return np.full((3, 4), np.nan)
-    return np.array(rows[:3])
+def _affine(matrices: list[Matrix]) -> Floats:
+    """Each one's top three rows, or NaN if its fourth is not 0 0 0 1, as when it is transposed."""
+    whole = np.array([(*rows, _LAST_ROW)[:4] for rows in matrices], float).reshape(-1, 4, 4)
+    affine = (np.abs(whole[:, 3:] - _LAST_ROW) < 1e-4).all(axis=2, keepdims=True)
+    return np.where(affine, whole[:, :3], np.nan)
 
 
 def _undo(path: Path, file: File) -> Floats:
     """The file's frame is COLMAP's after `applied_transform` and then `applied_scale`."""
     matrix = np.eye(4)
     if file.applied_transform is not None:
-        matrix[:3] = _affine(file.applied_transform)
+        matrix[:3] = _affine([file.applied_transform])[0]
     if not is_rigid(matrix[None, :3])[0]:
         raise ViewgapError(
             f"{path}: applied_transform is not a rotation and shift. Correct it or remove it."
         )
-    matrix[:3, 3] *= file.applied_scale
+    matrix[:3] *= file.applied_scale
     return np.asarray(np.linalg.inv(matrix), np.float64)

@@ -1,9 +1,10 @@
 """The keys of every dialect. They do not clash, so one schema reads them all."""
 
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field, TypeAdapter
 
 from viewgap.scene.limits import MAX_COORDINATE, MAX_VIEWS, check_limit
 from viewgap.scene.reading import read_json, reading
@@ -14,10 +15,9 @@ _Path = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _FOCAL_KEYS = ({"fl_x", "camera_angle_x", "x_fov"}, {"fl_y", "camera_angle_y", "y_fov"})
 
 
-class Shared(BaseModel):
+@dataclass(frozen=True, slots=True)
+class Optics:
     """What may be given for the whole file or for one frame."""
-
-    model_config = ConfigDict(defer_build=True)
 
     w: int | None = None
     h: int | None = None
@@ -38,28 +38,34 @@ class Shared(BaseModel):
     k6: float = 0
     p1: float = 0
     p2: float = 0
-    distortion_params: list[float] | None = None
+    distortion_params: tuple[float, ...] | None = None
     is_fisheye: bool = False
     latlong: bool = False
     equirectangular: bool = False
     ftheta_p0: float | None = None
 
 
-class Frame(Shared):
+_OPTICS_KEYS = frozenset(field.name for field in fields(Optics))
+
+
+@dataclass(slots=True)
+class Frame:
     file_path: str
     transform_matrix: Matrix
+    optics: Optics
+    """Not a key of the file: the frame's own values, and the file's for the rest."""
     mask_path: _Path | None = None
 
 
-class File(Shared):
+@dataclass
+class File:
     frames: list[Frame]
     applied_transform: Matrix | None = None
-    applied_scale: float = Field(default=1, gt=1 / MAX_COORDINATE, lt=MAX_COORDINATE)
+    applied_scale: Annotated[float, Field(gt=1 / MAX_COORDINATE, lt=MAX_COORDINATE)] = 1
     ply_file_path: _Path | None = None
 
 
 def read_file(path: Path) -> File:
-    """The file, with its shared values copied into each frame."""
     content = read_json(path)
     if not isinstance(content, dict) or not isinstance(content.get("frames"), list):
         raise ViewgapError(
@@ -68,12 +74,25 @@ def read_file(path: Path) -> File:
         )
     check_limit(path, len(content["frames"]), MAX_VIEWS, "views")
     with reading(path):
-        file = File.model_validate(content)
-    shared = file.model_dump(include=set(Shared.model_fields), exclude_unset=True)
-    for frame in file.frames:
-        own = {key for key in frame.model_fields_set if getattr(frame, key) is not None}
-        # A frame's own focal length wins, in whichever form the file gives its own.
-        own = own.union(*(keys for keys in _FOCAL_KEYS if keys & own))
-        for key in shared.keys() - own:
-            setattr(frame, key, shared[key])
-    return file
+        _add_optics(content)
+        return TypeAdapter(File).validate_python(content)
+
+
+def _add_optics(content: dict[str, Any]) -> None:
+    """Frames in a row with the same values share one record, which keeps a long video cheap."""
+    check, shared, before = TypeAdapter(Optics).validate_python, _optics_in(content), None
+    for frame in content["frames"]:
+        if isinstance(frame, dict):
+            if (own := _optics_in(frame)) != before:
+                optics, before = check(_merged(shared, own)), own
+            frame["optics"] = optics
+
+
+def _optics_in(content: dict[str, Any]) -> dict[str, Any]:
+    return {k: value for k, value in content.items() if k in _OPTICS_KEYS and value is not None}
+
+
+def _merged(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    # A frame's own focal length wins, in whichever form the file gives its own.
+    outdone = {key: None for keys in _FOCAL_KEYS if not keys.isdisjoint(own) for key in keys}
+    return shared | outdone | own
