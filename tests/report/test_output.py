@@ -20,7 +20,17 @@ def test_the_folder_holds_what_the_json_lists(study):
     there = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     assert there == set(report.files)
     assert Report.load(folder / "report.json") == report
-    assert {key for key in ANALYSES if not getattr(report, key)} == {"harmonics", "support"}
+    absent = {
+        "harmonics",
+        "support",
+        "folds",
+        "sweep",
+        "ablation",
+        "selection",
+        "proxies",
+        "missing",
+    }
+    assert {key for key in ANALYSES if not getattr(report, key)} == absent
     assert {(folder / name).read_bytes()[:4] for name in there if "figures" in name} == {b"%PDF"}
     assert [each.folder.split("/")[-2] for each in report.left_out] == ["alone"]
 

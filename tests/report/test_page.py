@@ -80,7 +80,7 @@ def test_each_picture_is_the_one_that_its_label_names(page):
 def test_the_map_marks_each_arms_views():
     ring = split()
     places = top_view(ring)
-    every, interp, extrap, _ = camera_map(ring).axes[0].lines
+    _, every, interp, extrap = camera_map(ring).axes[0].lines
     for line, names in (
         (every, places),
         (interp, ring.arms.interp.test),

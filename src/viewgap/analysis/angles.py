@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.statistics import Correlation, correlation, mean
 from viewgap.analysis.subject import Subject, about
 from viewgap.protocol.holdout import ARMS, Arm

@@ -12,7 +12,9 @@ Conditions = dict[str, str]
 
 PHOTOS = ("photos", "images", "max_size", "lens", "background", "pixels")
 """The first stands for them all. `pixels` is a checksum of both arms' held-out photos."""
-SCORING = ("profile", "lpips", *PHOTOS)
+NETWORKS = ("lpips", "depth", "musiq")
+"""A result that was scored without one is like any that was scored with it."""
+SCORING = ("profile", *NETWORKS, *PHOTOS)
 """Two methods are compared only if they agree on these."""
 OF_METHOD = ("sh_degree", "conventions", "points", "origin")
 """These and its settings tell one variant of a method from another."""
@@ -23,11 +25,13 @@ PER_SCENE = frozenset(
 
 
 def conditions_of(result: Result, mixed: Collection[str] = ()) -> Conditions:
-    """All but those that the user lets differ. Only a pair has `pixels` and `folder`."""
+    """All but those that the user lets differ. `likeness` adds `pixels` and `folder`."""
     photos, lpips, settings = result.photos, result.lpips, result.method.settings
     values: dict[str, object] = {
         "profile": result.profile,
         "lpips": lpips and f"{lpips.net} {lpips.input_range} {lpips.weights_sha256[:8]}",
+        "depth": result.depth and result.depth.weights_sha256[:8],
+        "musiq": result.musiq and result.musiq.weights_sha256[:8],
     }
     if "photos" not in mixed:
         values |= {"photos": "unknown"} if photos is None else _of_photos(photos)
@@ -58,10 +62,10 @@ def _of_photos(photos: PhotoRecord) -> dict[str, object]:
 
 
 def difference(interp: Conditions, extrap: Conditions) -> str | None:
-    """The first thing that keeps two arms apart. One arm alone may have been scored with LPIPS."""
+    """The first thing that keeps two arms apart."""
     for key in sorted(interp | extrap, key=lambda key: key not in ("origin", "profile")):
         a, b = interp.get(key), extrap.get(key)
-        if a != b and (key != "lpips" or (a and b)):
+        if a != b and (key not in NETWORKS or (a and b)):
             return f"{key} ({a or 'not set'} for interp, {b or 'not set'} for extrap)"
     return None
 

@@ -8,9 +8,10 @@ from viewgap.analysis.statistics import mean
 from viewgap.results.records import Result, Scores
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
-from viewgap.spec.settings import METRICS, Metric
+from viewgap.spec.settings import METRICS, PROXY_SCORES, Score
 
-LOWER_IS_BETTER: frozenset[Metric] = frozenset({"lpips"})
+SCORES: tuple[Score, ...] = (*METRICS, *PROXY_SCORES)
+LOWER_IS_BETTER: frozenset[Score] = frozenset({"lpips", "depth_rmse"})
 
 Mark = Literal["reported", "unverified"]
 
@@ -56,6 +57,8 @@ def gap_of(interp: Result, extrap: Result) -> Gap:
 def mismatch(interp: Result, extrap: Result, mixed: Collection[str] = ()) -> str | None:
     """Why two arms have no gap, if they have none. One interp arm suits any sector of its size."""
     a, b = interp.split, extrap.split
+    if extrap.selection is not None:
+        return "differ in their number of training views, since extrap had some added"
     if (a.scene.fingerprint, a.arms.interp) != (b.scene.fingerprint, b.arms.interp):
         return "were made under different splits"
     if interp.method.name != extrap.method.name:
@@ -92,18 +95,17 @@ def marks_of(results: Iterable[Result]) -> tuple[Mark, ...]:
 
 def score_gap(interp: Scores, extrap: Scores) -> Scores:
     """How much worse `extrap` is in each metric: null, with the reason, where either is null."""
-    gaps: dict[Metric, float | None] = {}
-    reasons: dict[Metric, str] = {}
-    for metric in METRICS:
+    gaps: dict[str, float | None] = {}
+    reasons: dict[Score, str] = {}
+    for metric in SCORES:
         a, b = getattr(interp, metric), getattr(extrap, metric)
         gaps[metric] = _minus(b, a) if metric in LOWER_IS_BETTER else _minus(a, b)
-        if gaps[metric] is None:
+        asked = metric in (*METRICS, *interp.reasons, *extrap.reasons) or (a, b) != (None, None)
+        if gaps[metric] is None and asked:
             reasons[metric] = _reason(metric, interp, extrap)
     by_degree = zip(interp.psnr_by_sh_degree, extrap.psnr_by_sh_degree, strict=False)
     return Scores(
-        psnr=gaps["psnr"],
-        ssim=gaps["ssim"],
-        lpips=gaps["lpips"],
+        **gaps,
         psnr_by_sh_degree=tuple(_minus(a, b) for a, b in by_degree),
         reasons=reasons,
     )
@@ -114,7 +116,7 @@ def mean_of(scores: Sequence[Scores]) -> Scores:
     curves = [each.psnr_by_sh_degree for each in scores]
     alike = len({len(curve) for curve in curves}) == 1
     return Scores(
-        **{metric: mean(getattr(each, metric) for each in scores) for metric in METRICS},
+        **{metric: mean(getattr(each, metric) for each in scores) for metric in SCORES},
         psnr_by_sh_degree=tuple(map(mean, zip(*curves, strict=True))) if alike else (),
         reasons={metric: why for each in scores for metric, why in each.reasons.items()},
     )
@@ -124,7 +126,7 @@ def _minus(a: float | None, b: float | None) -> float | None:
     return None if a is None or b is None else a - b
 
 
-def _reason(metric: Metric, interp: Scores, extrap: Scores) -> str:
+def _reason(metric: Score, interp: Scores, extrap: Scores) -> str:
     """Why a gap is null. It names the arms unless they are null for one reason."""
     reasons = {
         arm: scores.reasons.get(metric, "not computed")

@@ -1,72 +1,35 @@
 """Results arranged by scene, method and split. Every analysis is a function of this grid.
 
-Analyses group cells only by the keys here, which is what keeps unlike scores apart.
+Each kind of experiment has its own field, and analyses group cells only by the cells' keys.
+That is what keeps unlike scores apart.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from viewgap.analysis import labels
-from viewgap.analysis.conditions import (
-    PER_SCENE,
-    SCORING,
-    Conditions,
-    mixable,
-)
-from viewgap.analysis.gap import Gap, Mark, marks_of, mean_of, score_gap
+from viewgap.analysis import contrasts, labels
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.conditions import mixable
+from viewgap.analysis.contrasts import Ablation, Choices, Runs
+from viewgap.analysis.fold_sets import FoldSet, fold_sets
+from viewgap.analysis.gap import Gap, Mark, marks_of
 from viewgap.analysis.likeness import cell_of, independent, pair_conditions
-from viewgap.analysis.pairing import Pair, groups, pair_up
-from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.analysis.pairing import groups, pair_up, why_alone
+from viewgap.protocol.holdout import ARMS
 from viewgap.results.finding import LeftOut, Missing, Stored
-from viewgap.results.records import Result
 from viewgap.spec.errors import ViewgapError
 
 COPY = "copy"
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
-    """One variant of a method on one split of a scene, with a pair of models for each seed."""
-
-    gap: Gap
-    pairs: tuple[Pair, ...]
-    conditions: Conditions
-
-    def results(self, arm: Arm) -> list[Result]:
-        return [pair[arm].result for pair in self.pairs]
-
-    @property
-    def split(self) -> Split:
-        return self.pairs[0].extrap.result.split
-
-    @property
-    def name(self) -> str:
-        return self.pairs[0].extrap.result.method.name
-
-    @cached_property
-    def task(self) -> Hashable:
-        """Equal where methods may be compared: one split, the same photos, scored one way."""
-        return labels.split_key(self.split), tuple(self.conditions.get(key) for key in SCORING)
-
-    @cached_property
-    def setup(self) -> Hashable:
-        """Equal where only the sector differs."""
-        alike = frozenset(item for item in self.conditions.items() if item[0] != "pixels")
-        # The rule's own sector would be an odd one among evenly spaced ones.
-        sectors = labels.family(self.split), labels.position(self.split)[1:]
-        return self.split.scene.fingerprint, self.name, sectors, alike
-
-    @cached_property
-    def variant(self) -> Hashable:
-        """Equal where only the scene or the sector differs."""
-        alike = frozenset(item for item in self.conditions.items() if item[0] not in PER_SCENE)
-        return self.name, labels.family(self.split), alike
-
-
-@dataclass(frozen=True, eq=False)
 class Grid:
     cells: tuple[Cell, ...]
+    """Those with a gap of their own, which a fold has not."""
+    folds: tuple[FoldSet, ...]
+    ablations: tuple[Ablation, ...]
+    choices: tuple[Choices, ...]
     left_out: tuple[LeftOut, ...]
     mixed: tuple[str, ...]
     """The conditions that the user lets differ."""
@@ -74,13 +37,37 @@ class Grid:
 
     @cached_property
     def series(self) -> list[list[Cell]]:
-        """For each variant, a cell for each scene: the rule's own sector, else the first."""
+        """For each variant and sector, a cell for each scene.
+
+        A scene is there with the rule's own sector, or else with its first. No series has both.
+        """
         # A scene that was run in two ways has them in its label, so it counts once in a series.
         found = [
-            [scene[0] for scene in groups(cells, lambda cell: cell.gap.scene)]
+            alike
             for cells in groups(self.cells, lambda cell: (cell.variant, cell.gap.method))
+            for alike in groups(
+                (scene[0] for scene in groups(cells, lambda cell: cell.gap.scene)),
+                lambda cell: labels.position(cell.split),
+            )
         ]
         return sorted(found, key=lambda cells: (cells[0].name == COPY, -len(cells)))
+
+    @cached_property
+    def paired(self) -> list[Cell]:
+        return [*self.cells, *(cell for cells in self.folds for cell in cells)]
+
+    @cached_property
+    def alone(self) -> list[Runs]:
+        """What ablations and view selection use, but for runs that are wholly in pairs."""
+        paired = {pair.extrap for cell in self.cells for pair in cell.pairs}
+        used = [runs for each in self.ablations for runs in each.runs]
+        used += [runs for each in self.choices for runs in each.runs]
+        return [runs for runs in dict.fromkeys(used) if not paired.issuperset(runs.stored)]
+
+    @cached_property
+    def marks(self) -> tuple[Mark, ...]:
+        alone = marks_of(result for runs in self.alone for result in runs.results)
+        return tuple(sorted({*marks_in(self.paired), *alone}))
 
 
 def arrange(
@@ -94,33 +81,30 @@ def arrange(
         raise ViewgapError(
             f"--mix: these results have no {unknown[0]!r}. Choose from: {', '.join(known)}."
         )
-    pairs, unpaired = pair_up(found, mixed)
-    conditions = pair_conditions(pairs, mixed)
-    splits = [pair.extrap.result.split for pair in pairs]
-    scenes, sectors = labels.scene_labels(splits), labels.split_labels(splits)
-    methods = labels.method_labels(conditions)
+    paired, left_out = _paired(found, mixed)
+    cells = [cell for cell in paired if cell.split.rule.fold is None]
+    folds, partial_folds = fold_sets(cell for cell in paired if cell.split.rule.fold is not None)
+    runs = contrasts.extrap_runs(found, mixed)
+    ablations, choices = contrasts.ablations(runs), contrasts.choices(runs)
 
-    cells, left_out = [], [*unread, *unpaired]
-    for alike in groups(
-        sorted(pairs, key=lambda pair: pair.seed or 0), partial(cell_of, conditions)
-    ):
-        kept, repeats = independent(alike)
-        left_out += repeats
-        split = kept[0].extrap.result.split
-        interp, extrap = (mean_of([pair[arm].result.mean for pair in kept]) for arm in ARMS)
-        gap = Gap(
-            scene=scenes[split.scene.fingerprint],
-            method=methods[kept[0]],
-            split=sectors[labels.split_key(split)],
-            marks=marks_of(pair[arm].result for pair in kept for arm in ARMS),
-            seeds=tuple(pair.seed for pair in kept),
-            interp=interp,
-            extrap=extrap,
-            gap=score_gap(interp, extrap),
-        )
-        cells.append(Cell(gap, tuple(kept), conditions[kept[0]]))
+    kept = [*cells, *(cell for each in folds for cell in each)]
+    used = {pair[arm] for cell in kept for pair in cell.pairs for arm in ARMS}
+    used |= {stored for each in ablations for runs in each.runs for stored in runs.stored}
+    used |= {stored for each in choices for runs in each.runs for stored in runs.stored}
+    reasons = {each.folder: each.reason for each in (*left_out, *partial_folds)}
+    unused = [
+        LeftOut(folder=path, reason=reasons.get(path) or why_alone(stored, found, mixed))
+        for stored in found
+        if stored not in used and (path := str(stored.folder.path))
+    ]
     return Grid(
-        tuple(sorted(cells, key=_order)), tuple(left_out), tuple(sorted(set(mixed))), tuple(missing)
+        cells=tuple(cells),
+        folds=tuple(folds),
+        ablations=tuple(ablations),
+        choices=tuple(choices),
+        left_out=(*unread, *unused),
+        mixed=tuple(sorted(set(mixed))),
+        missing=tuple(missing),
     )
 
 
@@ -132,6 +116,21 @@ def marks_in(cells: Iterable[Cell]) -> tuple[Mark, ...]:
     return tuple(sorted({mark for cell in cells for mark in cell.gap.marks}))
 
 
-def _order(cell: Cell) -> tuple[str, tuple[int, ...], str, bool, str]:
-    gap = cell.gap
-    return gap.scene, labels.position(cell.split), gap.split, cell.name == COPY, gap.method
+def _paired(found: Sequence[Stored], mixed: Collection[str]) -> tuple[list[Cell], list[LeftOut]]:
+    pairs, left_out = pair_up(found, mixed)
+    conditions = pair_conditions(pairs, mixed)
+    of_extraps = {pair.extrap: each for pair, each in conditions.items()}
+    names = labels.names_of(of_extraps, [stored.result.split for stored in found])
+    cells = []
+    by_seed = sorted(pairs, key=lambda pair: pair.seed or 0)
+    for alike in groups(by_seed, partial(cell_of, conditions)):
+        kept, repeats = independent(alike)
+        left_out += repeats
+        cells.append(Cell(names[kept[0].extrap], tuple(kept), conditions[kept[0]]))
+    return sorted(cells, key=_order), left_out
+
+
+def _order(cell: Cell) -> tuple[object, ...]:
+    names, split = cell.names, cell.split
+    where = labels.position(split), split.rule.name, labels.count_of(split), names.split
+    return names.scene, where, cell.name == COPY, names.method

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.statistics import complete, mean
 from viewgap.analysis.subject import Subject, about
 

@@ -2,13 +2,32 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from itertools import product
+from typing import NamedTuple
 
-from viewgap.analysis.conditions import PER_SCENE, SCORING, Conditions
-from viewgap.analysis.pairing import Pair, groups
+from viewgap.analysis.conditions import NETWORKS, PER_SCENE, SCORING, Conditions
+from viewgap.analysis.pairing import groups
 from viewgap.protocol.holdout import Split
 from viewgap.protocol.rules import standard_count
+from viewgap.results.finding import Stored
 
 SplitKey = tuple[str, tuple[str, ...], tuple[str, ...], str, tuple[int, ...]]
+
+
+class Names(NamedTuple):
+    scene: str
+    method: str
+    split: str
+
+
+def names_of(extraps: dict[Stored, Conditions], others: Iterable[Split]) -> dict[Stored, Names]:
+    """For each extrap result. A scene's name also tells it from the scenes of `others`."""
+    scenes, methods = scene_labels(others), method_labels(extraps)
+    splits = split_labels(stored.result.split for stored in extraps)
+    return {
+        stored: Names(scenes[split.scene.fingerprint], methods[stored], splits[split_key(split)])
+        for stored in extraps
+        if (split := stored.result.split)
+    }
 
 
 def split_key(split: Split) -> SplitKey:
@@ -28,11 +47,18 @@ def scene_labels(splits: Iterable[Split]) -> dict[str, str]:
 
 def family(split: Split) -> str:
     """The rule, and the count unless it is the standard one: what sectors have in common."""
-    views = len(split.centres)
-    count = views - len(split.arms.extrap.train)
     if split.rule.fold is not None:
         return f"{split.rule.name}, folds"
-    return split.rule.name + ("" if count == standard_count(views) else f", K={count}")
+    return split.rule.name + ("" if has_standard_count(split) else f", K={count_of(split)}")
+
+
+def count_of(split: Split) -> int:
+    """The views that each arm does not train on."""
+    return len(split.centres) - len(split.arms.extrap.train)
+
+
+def has_standard_count(split: Split) -> bool:
+    return count_of(split) == standard_count(len(split.centres))
 
 
 def position(split: Split) -> tuple[int, ...]:
@@ -56,43 +82,50 @@ def split_labels(splits: Iterable[Split]) -> dict[SplitKey, str]:
     }
 
 
-def method_labels(conditions: dict[Pair, Conditions]) -> dict[Pair, str]:
+def method_labels(conditions: dict[Stored, Conditions]) -> dict[Stored, str]:
     """A method's name, with just enough conditions to tell it from the others."""
     keys = list(dict.fromkeys(key for each in conditions.values() for key in each))
     everywhere = [key for key in keys if key not in PER_SCENE and key not in SCORING]
     local = [key for key in keys if key in PER_SCENE and key not in SCORING]
-    # Among which pairs which conditions must show if they differ.
-    scopes: list[tuple[Callable[[Pair], Hashable], list[str]]] = [
+    # Among which results which conditions must show if they differ.
+    scopes: list[tuple[Callable[[Stored], Hashable], list[str]]] = [
         (lambda _: None, ["profile"]),
-        (lambda pair: conditions[pair].get("profile"), ["lpips"]),
+        (lambda one: conditions[one].get("profile"), list(NETWORKS)),
         (lambda _: None, ["photos"]),
-        (lambda pair: conditions[pair].get("photos"), ["max_size", "lens", "background"]),
+        (lambda one: conditions[one].get("photos"), ["max_size", "lens", "background"]),
         (_name, everywhere),
-        (lambda pair: (_place(pair)[0], conditions[pair].get("photos")), ["images"]),
-        (lambda pair: (_place(pair)[0], _name(pair)), local),
-        (lambda pair: (_place(pair), _scoring(conditions[pair])), ["pixels"]),
+        (lambda one: (_place(one)[0], conditions[one].get("photos")), ["images"]),
+        (lambda one: (_place(one)[0], _name(one)), local),
+        (lambda one: (_place(one), _scoring(conditions[one])), ["pixels"]),
     ]
-    shown: dict[Pair, Conditions] = {pair: {} for pair in conditions}
+    shown: dict[Stored, Conditions] = {one: {} for one in conditions}
     for scope, candidates in scopes:
-        for pairs, key in product(groups(conditions, scope), candidates):
-            alike = [pairs] if key in SCORING else groups(pairs, lambda p: tuple(shown[p].items()))
-            if any(len({conditions[pair].get(key) for pair in group}) > 1 for group in alike):
-                for pair in (pair for pair in pairs if key in conditions[pair]):
-                    shown[pair][key] = conditions[pair][key]
+        for results, key in product(groups(conditions, scope), candidates):
+            alike = (
+                [results] if key in SCORING else groups(results, lambda p: tuple(shown[p].items()))
+            )
+            if any(len({conditions[one].get(key) for one in group}) > 1 for group in alike):
+                for one in (one for one in results if key in conditions[one]):
+                    shown[one][key] = conditions[one][key]
 
-    def label(pair: Pair) -> str:
-        told = ", ".join(f"{key}={value}" for key, value in shown[pair].items())
-        return f"{_name(pair)} ({told})" if told else _name(pair)
+    def label(one: Stored) -> str:
+        told = ", ".join(f"{key}={value}" for key, value in shown[one].items())
+        return f"{_name(one)} ({told})" if told else _name(one)
 
-    return {pair: label(pair) for pair in conditions}
-
-
-def _name(pair: Pair) -> str:
-    return pair.extrap.result.method.name
+    return {one: label(one) for one in conditions}
 
 
-def _place(pair: Pair) -> SplitKey:
-    return split_key(pair.extrap.result.split)
+def _name(one: Stored) -> str:
+    return one.result.method.name
+
+
+def _place(one: Stored) -> tuple[str, SplitKey, frozenset[str]]:
+    split, selection = one.result.split, one.result.selection
+    return (
+        split.scene.fingerprint,
+        split_key(split),
+        frozenset(selection.added if selection else ()),
+    )
 
 
 def _scoring(conditions: Conditions) -> tuple[str | None, ...]:

@@ -2,14 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import partial
+from itertools import product
 
 from viewgap.analysis import labels
-from viewgap.analysis.conditions import PHOTOS, Conditions, conditions_of
+from viewgap.analysis.conditions import NETWORKS, PHOTOS, Conditions, conditions_of
 from viewgap.analysis.pairing import Pair, groups
 from viewgap.protocol.holdout import ARMS
-from viewgap.results.finding import LeftOut
+from viewgap.results.finding import LeftOut, Stored
 
 
 def pair_conditions(pairs: Sequence[Pair], mixed: Collection[str]) -> dict[Pair, Conditions]:
@@ -17,11 +18,7 @@ def pair_conditions(pairs: Sequence[Pair], mixed: Collection[str]) -> dict[Pair,
         pair: conditions_of(pair.interp.result, mixed) | conditions_of(pair.extrap.result, mixed)
         for pair in pairs
     }
-    for alike in groups(found.values(), lambda conditions: conditions.get("profile")):
-        # A pair without LPIPS is like the others unless those disagree on the network.
-        if len({conditions["lpips"] for conditions in alike if "lpips" in conditions}) == 1:
-            for conditions in alike:
-                conditions.pop("lpips", None)
+    _forget_sole_networks(found.values())
     if set(PHOTOS).isdisjoint(mixed):
         for pair, conditions in found.items():
             photos = (pair[arm].result.photos for arm in ARMS)
@@ -32,9 +29,28 @@ def pair_conditions(pairs: Sequence[Pair], mixed: Collection[str]) -> dict[Pair,
     return found
 
 
+def extrap_conditions(
+    extraps: Sequence[Stored], mixed: Collection[str]
+) -> dict[Stored, Conditions]:
+    found = {stored: conditions_of(stored.result, mixed) for stored in extraps}
+    _forget_sole_networks(found.values())
+    for stored, conditions in found.items():
+        if set(PHOTOS).isdisjoint(mixed) and stored.result.photos:
+            conditions["pixels"] = stored.result.photos.sha256[:8]
+    return found
+
+
 def cell_of(conditions: dict[Pair, Conditions], pair: Pair) -> Hashable:
     result = pair.extrap.result
     return labels.split_key(result.split), result.method.name, frozenset(conditions[pair].items())
+
+
+def _forget_sole_networks(found: Iterable[Conditions]) -> None:
+    """A result without LPIPS, say, is like the others unless those disagree on the network."""
+    for alike, key in product(groups(found, lambda each: each.get("profile")), NETWORKS):
+        if len({conditions[key] for conditions in alike if key in conditions}) == 1:
+            for conditions in alike:
+                conditions.pop(key, None)
 
 
 def _keep_unnamed_apart(conditions: dict[Pair, Conditions]) -> None:
@@ -63,7 +79,7 @@ def independent(pairs: Sequence[Pair]) -> tuple[list[Pair], list[LeftOut]]:
     for pair in pairs:
         if first := next((other for other in kept if same(other, pair)), None):
             reason = f"Its pair repeats the seed or a model of {first.extrap.folder.path}."
-            repeats.append(LeftOut(folder=str(pair.extrap.folder.path), reason=reason))
+            repeats += [LeftOut(folder=str(pair[arm].folder.path), reason=reason) for arm in ARMS]
         else:
             kept.append(pair)
     return kept, repeats

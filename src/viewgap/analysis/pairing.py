@@ -37,28 +37,28 @@ def groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 def pair_up(
     found: Sequence[Stored], mixed: Collection[str] = ()
 ) -> tuple[list[Pair], list[LeftOut]]:
-    """Give each extrap result the interp result that suits it; of several, the nearest on disk."""
+    """Give each extrap result the interp result that suits it; of several, the nearest on disk.
+
+    Those for which that is a tie are left out.
+    """
     pairs: list[Pair] = []
-    reasons: dict[Stored, str] = {}
-    for alike in groups(found, lambda stored: _kind(stored.result)):
+    ties: list[LeftOut] = []
+    whole = (stored for stored in found if stored.result.selection is None)
+    for alike in groups(whole, lambda stored: _kind(stored.result)):
         interps = [stored for stored in alike if stored.result.arm == "interp"]
         for extrap in (stored for stored in alike if stored.result.arm == "extrap"):
             fits = [i for i in interps if not mismatch(i.result, extrap.result, mixed)]
             closeness = {interp: _closeness(interp, extrap) for interp in fits}
             nearest = [i for i in fits if closeness[i] == max(closeness.values())]
             if any(other.result.views != nearest[0].result.views for other in nearest):
-                reasons[extrap] = (
+                reason = (
                     f"Both {nearest[0].folder.path} and {nearest[-1].folder.path} could be its "
                     "interp arm. Keep each pair of arms in a folder of its own."
                 )
+                ties.append(LeftOut(folder=str(extrap.folder.path), reason=reason))
             elif nearest:
                 pairs.append(Pair(nearest[0], extrap))
-    used = {stored for pair in pairs for stored in (pair.interp, pair.extrap)}
-    return pairs, [
-        LeftOut(folder=str(s.folder.path), reason=reasons.get(s) or _why_alone(s, found, mixed))
-        for s in found
-        if s not in used
-    ]
+    return pairs, ties
 
 
 def _kind(result: Result) -> tuple[str, str, int | None]:
@@ -72,7 +72,21 @@ def _closeness(a: Stored, b: Stored) -> tuple[bool, int]:
     return twins, len(set(paths[0].parents) & set(paths[1].parents))
 
 
-def _why_alone(stored: Stored, found: Sequence[Stored], mixed: Collection[str]) -> str:
+def why_alone(stored: Stored, found: Sequence[Stored], mixed: Collection[str]) -> str:
+    result = stored.result
+    if result.selection is not None:
+        return (
+            "View selection takes a choice by coverage and a random one, of equally many views "
+            "and made alike. One of them is not there, or this one repeats another."
+        )
+    reason = _why_unpaired(stored, [s for s in found if s.result.selection is None], mixed)
+    plain, plus, _ = result.method.name.partition("+")
+    if plus and result.arm == "extrap" and result.split.rule.fold is None:
+        reason += f" Nor is there an extrap result of {plain}, made alike, to set it against."
+    return reason
+
+
+def _why_unpaired(stored: Stored, found: Sequence[Stored], mixed: Collection[str]) -> str:
     result = stored.result
     wanted = "interp" if result.arm == "extrap" else "extrap"
     scene, method, seed = _kind(result)
@@ -87,9 +101,11 @@ def _why_alone(stored: Stored, found: Sequence[Stored], mixed: Collection[str]) 
 
     def likeness(other: Stored) -> tuple[object, ...]:
         kind = _kind(other.result)
-        return kind[0] == scene, kind[1] == method, kind[2] == seed, _closeness(other, stored)
+        suits = other.result.split.arms.interp == result.split.arms.interp
+        return kind[0] == scene, kind[1] == method, suits, kind[2] == seed
 
-    other = max(others, key=likeness)
+    most = max(map(likeness, others))
+    other = max((o for o in others if likeness(o) == most), key=lambda o: _closeness(o, stored))
     interp, extrap = (other.result, result) if wanted == "interp" else (result, other.result)
     cause = mismatch(interp, extrap, mixed)
     if cause is None and interp.method.seed != extrap.method.seed:

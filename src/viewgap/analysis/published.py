@@ -2,13 +2,21 @@
 
 from collections.abc import Iterator
 
-from viewgap.analysis.grid import COPY, Cell, Grid
-from viewgap.analysis.labels import family, position
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import COPY, Grid
 from viewgap.analysis.subject import Subject, about
 from viewgap.datasets.published import Psnr, published
+from viewgap.datasets.standard import match_benchmark
 
 PAPER_STEPS = {"ngp": 20_000, COPY: None}
 GAUSSIAN_STEPS = 30_000
+SPLITS = {
+    "standard": "the split is the standard one, whose rule is inferred from the paper",
+    "differs": "the photos are the benchmark's, but the sector is not the standard one",
+    "overlap-agrees": "the arms share as many views as in Table 11, but the sector may differ",
+    "overlap-differs": "the sector is not the paper's, since Table 11 has another overlap",
+    "unchecked": "only the scene's name shows that the photos and the sector are the paper's",
+}
 
 
 class BesidePublished(Subject):
@@ -33,8 +41,14 @@ def beside_published(grid: Grid) -> tuple[BesidePublished, ...]:
         )
         for series in grid.series
         for cell in series
-        if (row := _row(cell.split.scene.name, cell.name))
+        if (row := _row(_scene(cell), cell.name))
     )
+
+
+def _scene(cell: Cell) -> str:
+    """The benchmark's name for it, whatever its folder is called."""
+    match = match_benchmark(cell.split)
+    return match.scene if match else cell.split.scene.name
 
 
 def _row(scene: str, method: str) -> Psnr | None:
@@ -48,7 +62,7 @@ def _row(scene: str, method: str) -> Psnr | None:
 
 
 def _in_photos(cell: Cell) -> Iterator[str]:
-    result, scene = cell.pairs[0].extrap.result, published().scene(cell.split.scene.name)
+    result, scene = cell.pairs[0].extrap.result, published().scene(_scene(cell))
     photos = result.photos
     theirs = f"the data set's {scene.photos}" if scene and scene.photos else "a size it leaves open"
     if photos is None:
@@ -65,10 +79,11 @@ def _in_photos(cell: Cell) -> Iterator[str]:
 
 
 def _in_split(cell: Cell) -> Iterator[str]:
-    if family(cell.split) != "paper" or position(cell.split):
+    match = match_benchmark(cell.split)
+    if match is None:
         yield f"the sector ({cell.gap.split}) is not the paper's"
     else:
-        yield "the sector is the paper's only if the poses are the data set's own"
+        yield SPLITS[match.status]
 
 
 def _in_training(cell: Cell) -> Iterator[str]:

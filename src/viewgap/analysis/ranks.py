@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import combinations, product
 from statistics import fmean
 
+from viewgap.analysis.cell import Cell
 from viewgap.analysis.gap import Mark
-from viewgap.analysis.grid import COPY, Cell, Grid
+from viewgap.analysis.grid import COPY, Grid
 from viewgap.analysis.pairing import groups
 from viewgap.analysis.subject import Subject, about
 from viewgap.protocol.holdout import Arm

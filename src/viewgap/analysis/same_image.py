@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from viewgap.analysis.cell import Cell
 from viewgap.analysis.examples import shared_views
 from viewgap.analysis.gap import mean_of, score_gap
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.subject import Subject, about
 from viewgap.results.records import Scores
 

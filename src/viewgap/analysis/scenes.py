@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from viewgap.analysis import statistics
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.seeds import gaps_by_seed
 from viewgap.analysis.statistics import Spread, complete, spread
 from viewgap.analysis.subject import Subject, about

@@ -1,7 +1,8 @@
 """How much the gap moves when only the seed of training changes (Appendix B)."""
 
+from viewgap.analysis.cell import Cell
 from viewgap.analysis.gap import score_gap
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.statistics import Spread, complete, interval, ratio, spread
 from viewgap.analysis.subject import Subject, about
 from viewgap.spec.settings import METRICS, Metric

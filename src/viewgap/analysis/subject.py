@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from viewgap.analysis.gap import Mark
-from viewgap.analysis.grid import Cell, marks_in
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.contrasts import Runs
+from viewgap.analysis.gap import Mark, marks_of
+from viewgap.analysis.grid import marks_in
 from viewgap.analysis.labels import family
 from viewgap.spec.files import Record
 
@@ -33,4 +35,15 @@ def about(cells: Cell | Sequence[Cell]) -> _Fields:
         method=gap.method,
         split=gap.split if len({cell.gap.split for cell in cells}) == 1 else family(cells[0].split),
         marks=marks_in(cells),
+    )
+
+
+def about_runs(runs: Sequence[Runs]) -> _Fields:
+    """The same for extrap results alone. The first names the method."""
+    names = runs[0].names
+    return _Fields(
+        scene=names.scene if all(each.names.scene == names.scene for each in runs) else None,
+        method=names.method,
+        split=names.split,
+        marks=marks_of(result for each in runs for result in each.results),
     )

@@ -1,6 +1,7 @@
 """What training never saw: points that only held-out photos support, and pixels left bare."""
 
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.statistics import mean
 from viewgap.analysis.subject import Subject, about
 from viewgap.protocol.holdout import Arm

@@ -42,10 +42,10 @@ def make_report(
         )
     grid = arrange(found, unread, mixed)
     reasons = [f"{each.folder}: {each.reason}" for each in grid.left_out[:_MOST_REASONS]]
-    if not grid.cells:
+    if not (grid.paired or grid.alone):
         raise ViewgapError(
-            f"No two results make a pair. {reasons[0]} A gap takes an interp and an extrap result "
-            "that were made alike; --mix lets a named condition differ."
+            f"These results have nothing to report. {reasons[0]} A gap takes an interp and an "
+            "extrap result that were made alike; --mix lets a named condition differ."
         )
     for reason in reasons:
         log.warning("Left out %s", reason)

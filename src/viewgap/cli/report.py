@@ -3,21 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import Group
-from rich.text import Text
 from typer import Argument, Option
 
 import viewgap
 from viewgap.api.report import REPORT_FOLDER
 from viewgap.cli import options
 from viewgap.cli.console import show, working
-from viewgap.report.terminal import gap_table
+from viewgap.report.terminal import report_text
 
 
 def report(
     folders: Annotated[
         list[Path],
-        Argument(metavar="DIR...", help="Folders that hold results of run or eval, at any depth."),
+        Argument(
+            metavar="DIR...", help="Folders that hold results of run, eval or study, at any depth."
+        ),
     ],
     output: Annotated[
         Path, Option("-o", "--output", metavar="DIR", help="Where the page, tables and figures go.")
@@ -40,5 +40,4 @@ def report(
     """
     with working() as progress:
         found = viewgap.make_report(folders, output=output, mix=mix, progress=progress)
-    table = Group(gap_table(found.gaps), Text(found.finding, "bold"))
-    show(found if json else table, f"Report: {found.report}")
+    show(found if json else report_text(found), f"Report: {found.report}")

@@ -3,29 +3,84 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from viewgap.analysis.grid import COPY, Cell, Grid, marks_in
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.folds import fold_series
+from viewgap.analysis.gap import mean_of
+from viewgap.analysis.grid import COPY, Grid, marks_in
+from viewgap.analysis.labels import has_standard_count, position
+from viewgap.analysis.pairing import groups
 from viewgap.analysis.statistics import complete
 from viewgap.report.formats import COLUMNS, Column, counted, marked
+from viewgap.results.records import Scores
 
 INTERP = "evenly held-out views"
 EXTRAP = {"holdout": "the listed views", "segment": "a held-out stretch of the path"}
 
+Series = Sequence[Sequence[Cell]]
+
 
 def finding(grid: Grid) -> str:
-    """One sentence, about the first metric that has a gap throughout.
+    """One sentence, about one kind of experiment: the first here that the results have.
 
     It takes means over seeds and scenes, and gives a range over whatever else differs.
     """
-    if not grid.cells:
-        return "There is no gap to report: no two results make a pair."
-    methods = [cells for cells in grid.series if cells[0].name != COPY] or grid.series
-    cells = [cell for series in methods for cell in series]
+    for cells in ([cell for cell in grid.paired if cell.name != COPY], grid.paired):
+        for kind in (_standard, _folds, _sectors, _other_counts):
+            if sentence := kind(grid, set(cells)):
+                return sentence
+    if grid.ablations or grid.choices:
+        return "These results compare extrap arms with each other, so they have no gap."
+    return "There is no gap to report: no two results make a pair."
+
+
+def _standard(grid: Grid, among: set[Cell]) -> str | None:
+    own = [s for s in grid.series if s[0] in among and not position(s[0].split)]
+    return _over_scenes(grid, [cells for cells in own if has_standard_count(cells[0].split)])
+
+
+def _other_counts(grid: Grid, among: set[Cell]) -> str | None:
+    return _over_scenes(grid, [cells for cells in grid.series if cells[0] in among])
+
+
+def _over_scenes(grid: Grid, series: Series) -> str | None:
+    return _sentence(grid, series, [[cell.gap.gap for cell in cells] for cells in series])
+
+
+def _folds(grid: Grid, among: set[Cell]) -> str | None:
+    alike = groups(grid.folds, lambda cells: (cells[0].variant, cells[0].gap.method))
+    series, gaps = [], []
+    for sets, rows in zip(alike, fold_series(grid), strict=True):
+        if sets[0][0] in among:
+            series.append([cell for cells in sets for cell in cells])
+            gaps.append([rows[-1].gap])
+    return _sentence(grid, series, gaps, ", with every photo scored in both")
+
+
+def _sectors(grid: Grid, among: set[Cell]) -> str | None:
+    cells = (c for c in grid.cells if c in among and c.split.rule.sector)
+    series = groups(
+        (cell for cell in cells if has_standard_count(cell.split)),
+        lambda cell: (cell.variant, cell.gap.method, position(cell.split)[1:]),
+    )
+    scenes = [groups(cells, lambda cell: cell.gap.scene) for cells in series]
+    gaps = [[mean_of([cell.gap.gap for cell in scene]) for scene in each] for each in scenes]
+    over = _number({len(scene) for each in scenes for scene in each}, "sector")
+    return _sentence(grid, series, gaps, f", as a mean of {over}" if over else "")
+
+
+def _sentence(
+    grid: Grid, series: Series, gaps: Sequence[Sequence[Scores]], how: str = ""
+) -> str | None:
+    """About the first metric that has a gap throughout."""
+    cells = [cell for each in series for cell in each]
+    if not cells:
+        return None
     places = {EXTRAP.get(cell.split.rule.name, "a held-out sector") for cell in cells}
     extrap = places.pop() if len(places) == 1 else "the extrap arm's views"
     for column in COLUMNS:
-        gaps = [complete(column.value(cell.gap.gap) for cell in series) for series in methods]
-        if means := [fmean(each) for each in gaps if each] if all(gaps) else None:
-            sentence = _change(column, min(means), max(means), extrap) + _scope(methods)
+        known = [complete(map(column.value, each)) for each in gaps]
+        if means := [fmean(each) for each in known if each] if all(known) else None:
+            sentence = _change(column, min(means), max(means), extrap) + how + _scope(grid, series)
             return marked(sentence + ".", marks_in(cells))
     return "There is no gap to report: no metric has a value in every arm."
 
@@ -44,11 +99,25 @@ def _change(column: Column, least: float, most: float, extrap: str) -> str:
     return f"{column.label} is {change} on {extrap} than on {INTERP}"
 
 
-def _scope(methods: Sequence[Sequence[Cell]]) -> str:
-    counts = {len(cells) for cells in methods}
-    over = "scenes" if len(counts) > 1 else counted(max(counts), "scene")
-    average = "" if counts == {1} else f", on average over {over}"
-    if len(methods) == 1:
-        return average
-    names = {cells[0].name for cells in methods}
-    return f"{average}, depending on the {'method' if len(names) == len(methods) else 'set-up'}"
+def _scope(grid: Grid, series: Series) -> str:
+    scenes = [{cell.gap.scene for cell in cells} for cells in series]
+    over = _number(set(map(len, scenes)), "scene")
+    scope = f", on average over {over}" if over else ""
+    covered = set().union(*scenes)
+    if len(covered) == 1 and any(cell.gap.scene not in covered for cell in grid.paired):
+        scope = f", in {covered.pop()}"
+    names = {cells[0].name for cells in series}
+    if len(series) == 1:
+        others = any(cell.name not in (*names, COPY) for cell in grid.paired)
+        return scope + (f", for {series[0][0].gap.method}" if others else "")
+    if len(names) < len(series):
+        return f"{scope}, depending on the set-up"
+    # With other scenes for each method, the range is not the methods' doing alone.
+    same = all(each == scenes[0] for each in scenes)
+    return f"{scope}, depending on the method{'' if same else ' and its scenes'}"
+
+
+def _number(counts: set[int], noun: str) -> str:
+    if counts <= {1}:
+        return ""
+    return f"{noun}s" if len(counts) > 1 else counted(max(counts), noun)

@@ -4,22 +4,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
+from viewgap.analysis.ablation import Effect, effects
 from viewgap.analysis.angles import AngleTrend, angle_trends
 from viewgap.analysis.copy_baseline import CopyControl, copy_controls
 from viewgap.analysis.correlations import GapCorrelation, gap_correlations
+from viewgap.analysis.folds import FoldGap, fold_gaps
 from viewgap.analysis.gap import Gap
 from viewgap.analysis.grid import Grid, gaps
 from viewgap.analysis.harmonics import Decomposition, decompositions
+from viewgap.analysis.proxies import Downstream, downstream
 from viewgap.analysis.published import BesidePublished, beside_published
 from viewgap.analysis.ranks import Rank, Reversal, ranks, reversals
 from viewgap.analysis.same_image import SameImage, same_image
 from viewgap.analysis.scenes import AcrossScenes, across_scenes
 from viewgap.analysis.sectors import SectorSpread, sector_spreads
 from viewgap.analysis.seeds import SeedSpread, seed_spreads
+from viewgap.analysis.selection import Advantage, advantages
 from viewgap.analysis.support import Support, support
+from viewgap.analysis.sweep import Curve, curves
 from viewgap.report.finding import finding
 from viewgap.report.protocol import protocol
-from viewgap.report.sections import causes, controls, methods, scores, spreads
+from viewgap.report.sections import causes, controls, methods, remedies, scores, splits, spreads
+from viewgap.report.sections.downstream import proxies
 from viewgap.report.table import Section
 from viewgap.results.finding import LeftOut, Missing
 from viewgap.spec.files import Document
@@ -40,9 +46,11 @@ class Report(Document):
     version: Literal[1] = 1
     finding: str
     gaps: Annotated[tuple[Gap, ...], By(gaps, scores.gaps)]
+    folds: Annotated[tuple[FoldGap, ...], By(fold_gaps, splits.folds)]
     scenes: Annotated[tuple[AcrossScenes, ...], By(across_scenes, spreads.scenes)]
     seeds: Annotated[tuple[SeedSpread, ...], By(seed_spreads, spreads.seeds)]
     sectors: Annotated[tuple[SectorSpread, ...], By(sector_spreads, spreads.sectors)]
+    sweep: Annotated[tuple[Curve, ...], By(curves, splits.sweep)]
     ranks: Annotated[tuple[Rank, ...], By(ranks, methods.ranks)]
     reversals: Annotated[tuple[Reversal, ...], By(reversals, methods.reversals)]
     correlations: Annotated[tuple[GapCorrelation, ...], By(gap_correlations, methods.correlations)]
@@ -51,11 +59,14 @@ class Report(Document):
     same_image: Annotated[tuple[SameImage, ...], By(same_image, controls.same_image)]
     copy_baseline: Annotated[tuple[CopyControl, ...], By(copy_controls, controls.copy_baseline)]
     support: Annotated[tuple[Support, ...], By(support, causes.support)]
+    ablation: Annotated[tuple[Effect, ...], By(effects, remedies.ablation)]
+    selection: Annotated[tuple[Advantage, ...], By(advantages, remedies.selection)]
+    proxies: Annotated[tuple[Downstream, ...], By(downstream, proxies)]
     published: Annotated[tuple[BesidePublished, ...], By(beside_published, controls.published)]
+    missing: Annotated[tuple[Missing, ...], By(lambda grid: grid.missing, scores.missing)]
     protocol: tuple[str, ...]
     """A paragraph for a paper, for each way of splitting and scoring."""
     left_out: tuple[LeftOut, ...]
-    missing: tuple[Missing, ...]
     mixed: tuple[str, ...]
     report: str | None = None
     """The absolute path of report.html."""
@@ -75,7 +86,7 @@ def analyse(grid: Grid) -> Report:
     return Report.model_validate(
         {key: by.find(grid) for key, by in ANALYSES.items()}
         | {"finding": finding(grid), "protocol": protocol(grid)}
-        | {"left_out": grid.left_out, "missing": grid.missing, "mixed": grid.mixed}
+        | {"left_out": grid.left_out, "mixed": grid.mixed}
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from viewgap.protocol.holdout import Arm, Rule
 from viewgap.results.records import Scores
-from viewgap.spec.settings import Metric
+from viewgap.spec.settings import Score
 
 MISSING = "n/a"
 ARM_COLOURS: dict[Arm, str] = {"interp": "#2b8ae0", "extrap": "#e2671b"}
@@ -25,7 +25,7 @@ DISTANCES = {
 class Column:
     """How one metric is shown."""
 
-    metric: Metric
+    metric: Score
     label: str
     unit: str
     digits: int
@@ -53,6 +53,14 @@ COLUMNS = (
     Column("lpips", "LPIPS", "", 4),
 )
 COLUMN_OF = {column.metric: column for column in COLUMNS}
+PROXY_COLUMNS = {
+    column.metric: column
+    for column in (
+        Column("depth_rmse", "Depth RMSE", "", 4),
+        Column("depth_pearson", "Depth Pearson", "", 4),
+        Column("musiq", "MUSIQ", "", 2),
+    )
+}
 
 
 def footnotes(*scores: Scores) -> list[str]:

@@ -6,18 +6,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from viewgap.analysis.gap import SCORES, Gap
 from viewgap.analysis.grid import Grid
+from viewgap.analysis.subject import Subject, about_runs
 from viewgap.protocol.holdout import ARMS
 from viewgap.report import figures
+from viewgap.report.canvas import pdf
 from viewgap.report.findings import Report, analyse, sections
 from viewgap.report.formats import DISTANCES
 from viewgap.report.page import SIGNATURE, page
 from viewgap.report.table import Field, Plot, Section, Table, subject_table
 from viewgap.report.writers import WRITERS, comma_separated, latex_text, markdown_text
+from viewgap.results.records import Result, Selection
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import atomic_write
 from viewgap.spec.progress import Progress, silent
-from viewgap.spec.settings import METRICS
 
 PAGE, JSON = "report.html", "report.json"
 
@@ -31,7 +34,7 @@ def write_folder(folder: Path, grid: Grid, progress: Progress = silent) -> Repor
     files = {name: text.encode() for name, text in _texts(report, shown, grid)}
     plots = _named([*(plot for section in shown.values() for plot in section.plots), *_maps(grid)])
     for done, (name, plot) in enumerate(plots.items(), 1):
-        files[name] = figures.pdf(plot.draw())
+        files[name] = pdf(plot.draw())
         progress("Drawing", done, len(plots))
     report = report.model_copy(
         update={"report": str((folder / PAGE).absolute()), "files": (JSON, *files)}
@@ -64,15 +67,26 @@ def _texts(report: Report, shown: Mapping[str, Section], grid: Grid) -> Iterator
 
 
 def _views(grid: Grid) -> Table:
-    keys = ("name", *METRICS, *DISTANCES, "uncovered")
+    keys = ("name", *SCORES, *DISTANCES, "uncovered")
+    runs: list[tuple[Subject | Gap, list[Result]]]
+    runs = [(cell.gap, cell.results(arm)) for cell in grid.paired for arm in ARMS]
+    paired = {pair.extrap for cell in grid.cells for pair in cell.pairs}
+    runs += [
+        (Subject(**about_runs([each])), [s.result for s in each.stored if s not in paired])
+        for each in grid.alone
+    ]
+
+    def choice(of: Selection | None) -> str | None:
+        return None if of is None else f"{of.strategy} {of.repeat}: {', '.join(of.added)}"
+
     rows = (
-        (cell.gap, [pair.seed, run, arm, *(getattr(view, key) for key in keys)])
-        for cell in grid.cells
-        for run, pair in enumerate(cell.pairs)
-        for arm in ARMS
-        for view in pair[arm].result.views
+        (of, [result.method.seed, run, result.arm, added, *(getattr(view, key) for key in keys)])
+        for of, results in runs
+        for run, result in enumerate(results)
+        for added in [choice(result.selection)]
+        for view in result.views
     )
-    fields = [Field(key) for key in ("seed", "run", "arm", *keys)]
+    fields = [Field(key) for key in ("seed", "run", "arm", "added", *keys)]
     return subject_table("views", "Every held-out view", fields, rows)
 
 

@@ -1,12 +1,14 @@
 """A report as one page that needs no other file and no network."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from viewgap.analysis.grid import Grid, arrange, marks_in
-from viewgap.report.figures import inline_svg
+from viewgap.analysis.gap import marks_of
+from viewgap.analysis.grid import Grid, arrange
+from viewgap.report.canvas import inline_svg
 from viewgap.report.findings import Report, analyse, sections
 from viewgap.report.formats import ARM_COLOURS, counted, marked, printable
 from viewgap.report.provenance import provenance
@@ -36,15 +38,20 @@ def write_report(path: Path, interp: ResultFolder, extrap: ResultFolder) -> None
 
 
 def page(report: Report, shown: Mapping[str, Section], grid: Grid) -> str:
-    firsts = [(cell.gap, cell.pairs[0]) for cell in grid.cells[:MOST_PROVENANCES]]
+    made = [(c.names, c.gap.marks, c.results("interp"), c.results("extrap")) for c in grid.paired]
+    made += [(r.names, marks_of(r.results), r.results, r.results) for r in grid.alone]
+    provenances = [
+        (names, marks, len(extraps), provenance(interps[0], extraps[0]))
+        for names, marks, interps, extraps in made[:MOST_PROVENANCES]
+    ]
     return (
         _environment()
         .get_template("report.html.jinja")
         .render(
             report=report,
             subject=_subject(grid),
-            sentence=report.finding.removesuffix(marked("", marks_in(grid.cells))),
-            marks=marks_in(grid.cells),
+            sentence=re.sub(r"(?<=\.) \[[a-z, ]+\]$", "", report.finding),
+            marks=grid.marks,
             sections=shown,
             all_scenes=ALL_SCENES,
             most_plots=MOST_PLOTS,
@@ -52,7 +59,8 @@ def page(report: Report, shown: Mapping[str, Section], grid: Grid) -> str:
             marked=marked,
             colours=ARM_COLOURS,
             viewer=viewer_data(grid),
-            provenances=[(gap, provenance(p.interp.result, p.extrap.result)) for gap, p in firsts],
+            provenances=provenances,
+            single=len(made) == 1,
         )
     )
 
@@ -61,8 +69,9 @@ def _subject(grid: Grid) -> str:
     def named(names: set[str], noun: str) -> str:
         return min(names) if len(names) == 1 else counted(len(names), noun)
 
-    scenes = named({cell.gap.scene for cell in grid.cells}, "scene")
-    return f"{scenes} \N{MIDDLE DOT} {named({cell.gap.method for cell in grid.cells}, 'method')}"
+    shown = [*(cell.names for cell in grid.paired), *(runs.names for runs in grid.alone)]
+    scenes = named({names.scene for names in shown}, "scene")
+    return f"{scenes} \N{MIDDLE DOT} {named({names.method for names in shown}, 'method')}"
 
 
 def _environment() -> Environment:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.labels import family, position
 from viewgap.analysis.pairing import groups
 from viewgap.protocol.holdout import ARMS
@@ -27,7 +28,7 @@ def protocol(grid: Grid) -> list[str]:
         result = cell.pairs[0].extrap.result
         return family(cell.split), result.profile, result.origin
 
-    alike = groups(grid.cells, kind)
+    alike = groups(grid.paired, kind)
     return [
         " ".join([*_scope(cells, len(alike)), _arms(cells), _angles(cells), *_scores(cells)])
         for cells in alike

@@ -28,6 +28,7 @@ def _facts(result: Result) -> dict[str, str]:
     backend = f"{environment.backend} back end on " if environment.backend else ""
     return {
         "Split": _split(result.split),
+        "Added views": _added(result),
         "Photos": _photos(result),
         "Method": method.name + seed,
         "Settings": _listed(method.settings),
@@ -37,6 +38,8 @@ def _facts(result: Result) -> dict[str, str]:
         "Rendering": _listed({"sh_degree": result.sh_degree, **dict(conventions or ())}),
         "Metric profile": result.profile,
         "LPIPS": _listed(dict(result.lpips or ())),
+        "Depth model": _listed(dict(result.depth or ())),
+        "MUSIQ": _listed(dict(result.musiq or ())),
         "Device": backend + environment.device,
         "Versions": _listed(environment.versions),
         "Model SHA-256": method.model_sha256 or "",
@@ -56,6 +59,11 @@ def _split(split: Split) -> str:
     if rule.name == "paper":
         text += ". The paper leaves this rule's details unstated, so they are inferred"
     return text + "."
+
+
+def _added(result: Result) -> str:
+    choice = result.selection
+    return f"{', '.join(choice.added)} ({choice.strategy})" if choice else ""
 
 
 def _photos(result: Result) -> str:

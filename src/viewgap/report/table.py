@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Value = str | float | None
 Draw = Callable[[], "Figure"]
 ALL_SCENES = "All scenes"
+INTERVAL = "95% interval"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Field:
     quiet: bool = False
     """Only CSV has it if all rows agree."""
     strong: bool = False
+    detail: bool = False
+    """A terminal has no room for it."""
 
     def text(self, value: Value) -> str:
         if value is None:
@@ -45,11 +48,11 @@ class Table:
     rows: Sequence[Sequence[Value]]
     notes: Sequence[str] = ()
 
-    def tidy(self, known: Collection[str] = ()) -> Self:
+    def tidy(self, known: Collection[str] = (), details: bool = True) -> Self:
         """Without the columns that say nothing, or whose headings are `known` already."""
 
         def speaks(index: int) -> bool:
-            if self.fields[index].heading in known:
+            if self.fields[index].heading in known or (self.fields[index].detail and not details):
                 return False
             values = {row[index] for row in self.rows}
             return values != {None} and not (self.fields[index].quiet and len(values) == 1)

@@ -24,11 +24,33 @@ from viewgap.results.records import Result, Scores
 
 if TYPE_CHECKING:
     from viewgap.report.findings import Report
+    from viewgap.report.table import Table as PlainTable
+
+MOST_MISSING = 10
 
 
 def report_text(report: "Report") -> RenderableType:
     """Every finding that a terminal has room for, and the jobs that are missing."""
-    return Group(gap_table(report.gaps), _text(report.finding, "bold"))
+    from viewgap.report.sections import downstream, remedies, splits
+
+    tables = [
+        splits.fold_table(report.folds),
+        splits.sweep_table(report.sweep),
+        remedies.ablation_table(report.ablation),
+        *remedies.selection_tables(report.selection),
+        downstream.proxy_table(report.proxies),
+    ]
+    parts = [gap_table(report.gaps)] if report.gaps else []
+    parts += [_brief(table) for table in tables if table.rows]
+    if report.missing:
+        lines = (
+            f"{job.label}: {job.reason}" + (f" (log: {job.log})" if job.log else "")
+            for job in report.missing[:MOST_MISSING]
+        )
+        title = f"Missing: {counted(len(report.missing), 'job')}"
+        title += ", which the report lists in full" if report.missing[MOST_MISSING:] else ""
+        parts.append(Group(_text(title, "bold red"), *map(_text, lines)))
+    return Group(*(Group(part, "") for part in parts), _text(report.finding, "bold"))
 
 
 def gap_table(gaps: Sequence[Gap]) -> RenderableType:
@@ -73,6 +95,22 @@ def split_table(split: Split) -> RenderableType:
         table.add_row(_text(scene), _arm(arm), _text(holds_out[arm]), *counts)
     shared = set(split.arms.interp.test) & set(split.arms.extrap.test)
     return _with_notes(table, [f"Views held out by both arms: {len(shared)}"])
+
+
+def _brief(whole: "PlainTable") -> RenderableType:
+    plain, table = whole.tidy(details=False), _table([], [])
+    spans = plain.groups() or [("", len(plain.fields))]
+    # A group's name goes over its last column, since headings are aligned to the right.
+    above = [name if i == width - 1 else "" for name, width in spans for i in range(width)]
+    for field, group in zip(plain.fields, above, strict=True):
+        heading = f"{group.removesuffix(' (dB)')}\n{field.heading}".strip()
+        if field.style:
+            table.add_column(heading, justify="right", no_wrap=True, style="bold" * field.strong)
+        else:
+            table.add_column(heading, overflow="fold")
+    for row in plain.cells():
+        table.add_row(*(_text(text) for _, text in row))
+    return Group(_text(plain.title, "bold"), _with_notes(table, plain.notes))
 
 
 def _table(words: Iterable[str], numbers: Iterable[str]) -> Table:

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
+from viewgap.analysis.cell import Cell
 from viewgap.analysis.examples import best_median_worst, ranking_metric, shared_views
-from viewgap.analysis.grid import Cell, Grid
+from viewgap.analysis.grid import Grid
 from viewgap.analysis.pairing import Pair
 from viewgap.protocol.angles import top_view
 from viewgap.protocol.holdout import ARMS
@@ -43,7 +44,7 @@ def viewer_data(grid: Grid) -> dict[str, JsonValue]:
 def _within_limit(grid: Grid) -> Iterator[Cell]:
     first = (cell for series in grid.series for cell in series)
     count = 0
-    for cell in dict.fromkeys([*first, *grid.cells]):
+    for cell in dict.fromkeys([*first, *grid.paired]):
         count += 2 * len(cell.split.arms.extrap.test)
         if count > MOST_VIEWS:
             return

@@ -1,23 +1,20 @@
-"""The main table."""
+"""The main table, and the jobs that it lacks."""
 
 from collections.abc import Sequence
 
+from viewgap.analysis.folds import FoldGap
 from viewgap.analysis.gap import Gap
 from viewgap.analysis.grid import Grid
+from viewgap.analysis.sweep import Step
 from viewgap.report.formats import COLUMNS, footnotes
-from viewgap.report.table import Field, Section, subject_table
-from viewgap.results.records import Scores
+from viewgap.report.table import Field, Section, Table, subject_table
+from viewgap.results.finding import Missing
 
 
 def gaps(found: Sequence[Gap], grid: Grid) -> Section:
     fields = [Field("Seeds", "d", quiet=all(len(gap.seeds) == 1 for gap in found))]
-    for column in COLUMNS:
-        style = f"z.{column.digits}f"
-        fields += [Field(arm, style, column.heading) for arm in ("interp", "extrap")]
-        fields.append(Field("gap", "+" + style, column.heading, strong=True))
-    rows = (
-        (gap, [len(gap.seeds), *(c.value(s) for c in COLUMNS for s in _arms(gap))]) for gap in found
-    )
+    fields += arm_fields()
+    rows = ((gap, [len(gap.seeds), *arm_values(gap)]) for gap in found)
     notes = [
         "A positive gap means that extrap is worse. Scores are means over views, then over seeds.",
         "No interval is given over views: neighbouring photos are not independent.",
@@ -27,15 +24,35 @@ def gaps(found: Sequence[Gap], grid: Grid) -> Section:
     return Section("Scores", "", [subject_table("gaps", "The gap", fields, rows, notes)])
 
 
-def _arms(gap: Gap) -> tuple[Scores, Scores, Scores]:
-    return gap.interp, gap.extrap, gap.gap
+def arm_fields() -> list[Field]:
+    """Both arms and their gap in each metric."""
+    fields = []
+    for column in COLUMNS:
+        style, more = f"z.{column.digits}f", column.metric != "psnr"
+        fields += [Field(arm, style, column.heading, detail=more) for arm in ("interp", "extrap")]
+        fields.append(Field("gap", "+" + style, column.heading, strong=True, detail=more))
+    return fields
+
+
+def arm_values(of: Gap | FoldGap | Step) -> list[float | None]:
+    return [column.value(each) for column in COLUMNS for each in (of.interp, of.extrap, of.gap)]
+
+
+def missing(found: Sequence[Missing], _: Grid) -> Section:
+    fields = [Field("Job"), Field("Reason"), Field("Log")]
+    rows = [[job.label, job.reason, job.log] for job in found]
+    lead = (
+        "These failed or have not run. No gap is computed from half a pair, so some means may be "
+        "over fewer scenes, seeds or draws than the study asks for."
+    )
+    return Section("Missing jobs", lead, [Table("missing", "Missing jobs", fields, rows)])
 
 
 def _caveats(grid: Grid) -> list[str]:
     notes = []
     one = {
         "seed": all(len(cell.pairs) == 1 for cell in grid.cells),
-        "sector": len({cell.setup for cell in grid.cells}) == len(grid.cells),
+        "sector": len({cell.setup for cell in grid.cells}) == len(grid.cells) and not grid.folds,
     }
     if any(len(cell.pairs) > 1 and None in cell.gap.seeds for cell in grid.cells):
         notes.append("Models that share a name and record no seed are taken for seeds of it.")

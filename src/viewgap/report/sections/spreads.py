@@ -7,9 +7,7 @@ from viewgap.analysis.scenes import AcrossScenes
 from viewgap.analysis.sectors import SectorSpread
 from viewgap.analysis.seeds import SeedSpread
 from viewgap.report.formats import COLUMNS, Column
-from viewgap.report.table import Field, Section, Table, ends, subject_table
-
-INTERVAL = "95% interval"
+from viewgap.report.table import INTERVAL, Field, Section, Table, ends, subject_table
 
 
 def scenes(found: Sequence[AcrossScenes], _: Grid) -> Section:

@@ -1,0 +1,45 @@
+"""Whether the gap reaches what other models make of a render (Appendix J, Table 15)."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid
+from viewgap.analysis.statistics import mean
+from viewgap.analysis.subject import Subject, about
+from viewgap.spec.settings import PROXY_SCORES, ProxyScore
+
+
+class Downstream(Subject):
+    score: ProxyScore
+    interp: float
+    extrap: float
+    change: float | None
+    """From interp to extrap, as a share of interp. Over scenes, the mean of their shares."""
+    scenes: int
+    worse: int
+    """The scenes where extrap is worse."""
+
+
+def downstream(grid: Grid) -> tuple[Downstream, ...]:
+    found = []
+    for score in PROXY_SCORES:
+        for series in grid.series:
+            cells = [cell for cell in series if getattr(cell.gap.gap, score) is not None]
+            found += [_of([cell], score) for cell in cells]
+            if len(cells) > 1:
+                found.append(_of(cells, score))
+    return tuple(found)
+
+
+def _of(cells: Sequence[Cell], score: ProxyScore) -> Downstream:
+    arms = [(getattr(cell.gap.interp, score), getattr(cell.gap.extrap, score)) for cell in cells]
+    return Downstream(
+        **about(cells),
+        score=score,
+        interp=fmean(interp for interp, _ in arms),
+        extrap=fmean(extrap for _, extrap in arms),
+        change=mean(extrap / interp - 1 if interp > 0 else None for interp, extrap in arms),
+        scenes=len(cells),
+        worse=sum(getattr(cell.gap.gap, score) > 0 for cell in cells),
+    )

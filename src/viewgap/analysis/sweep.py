@@ -1,0 +1,79 @@
+"""The gap as more views are held out, and the sector widens. This goes beyond the paper."""
+
+from statistics import fmean
+
+import numpy as np
+
+from viewgap.analysis.cell import Cell
+from viewgap.analysis.grid import Grid, marks_in
+from viewgap.analysis.labels import count_of, family
+from viewgap.analysis.pairing import groups
+from viewgap.analysis.subject import Subject
+from viewgap.protocol.angles import top_view
+from viewgap.protocol.holdout import Split
+from viewgap.results.records import Scores
+from viewgap.spec.files import Record
+
+
+class Step(Record):
+    count: int
+    """The views that each arm holds out."""
+    width_deg: float | None
+    """The azimuth between the training cameras on either side, under a rule by azimuth."""
+    angle_deg: float
+    """From an extrap view to the nearest training camera, on average."""
+    seeds: int
+    interp: Scores
+    extrap: Scores
+    gap: Scores
+
+
+class Curve(Subject):
+    steps: tuple[Step, ...]
+
+
+def curves(grid: Grid) -> tuple[Curve, ...]:
+    # Lists of the user's own may differ in much more than their length.
+    by_rule = (cell for cell in grid.cells if cell.split.rule.name != "holdout")
+    return tuple(
+        Curve(
+            scene=cells[0].gap.scene,
+            method=cells[0].gap.method,
+            split=_name(cells[0].split),
+            marks=marks_in(cells),
+            steps=tuple(sorted(map(_step, cells), key=lambda step: step.count)),
+        )
+        for cells in groups(by_rule, lambda cell: (cell.sweep, cell.gap.method))
+        if len({family(cell.split) for cell in cells}) > 1
+    )
+
+
+def width_deg(split: Split) -> float | None:
+    if split.rule.leading != "angle_deg":
+        return None
+    places, arm = top_view(split), split.arms.extrap
+    train, test = (
+        np.sort(np.degrees(np.arctan2(*np.array([places[name] for name in names]).T)))
+        for names in (arm.train, arm.test)
+    )
+    arcs = np.diff(train, append=train[0] + 360)
+    # A view at the sector's edge may share its azimuth with a training view, so they vote.
+    arc = np.searchsorted(train, test) - 1
+    return float(arcs[np.bincount(arc % len(arcs)).argmax()])
+
+
+def _name(split: Split) -> str:
+    rule = split.rule
+    return rule.name + (", sector {} of {}".format(*rule.sector) if rule.sector else "")
+
+
+def _step(cell: Cell) -> Step:
+    return Step(
+        count=count_of(cell.split),
+        width_deg=width_deg(cell.split),
+        angle_deg=fmean(view.angle_deg for view in cell.results("extrap")[0].views),
+        seeds=len(cell.pairs),
+        interp=cell.gap.interp,
+        extrap=cell.gap.extrap,
+        gap=cell.gap.gap,
+    )

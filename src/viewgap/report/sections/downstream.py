@@ -1,0 +1,52 @@
+"""The gap in what other models make of a render."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from viewgap.analysis.grid import Grid
+from viewgap.analysis.pairing import groups
+from viewgap.analysis.proxies import Downstream
+from viewgap.protocol.holdout import ARMS
+from viewgap.report import study_figures
+from viewgap.report.formats import PROXY_COLUMNS, marked
+from viewgap.report.table import Field, Plot, Section, Table, subject_table
+
+
+def proxies(found: Sequence[Downstream], _: Grid) -> Section:
+    scenes = (row for row in found if row.scene is not None)
+    plots = [
+        Plot(
+            f"{of.score}-{of.method}-{of.split}",
+            f"{marked(of.method, of.marks)}, {of.split}",
+            partial(study_figures.arms, rows, PROXY_COLUMNS[of.score].label),
+        )
+        for rows in groups(scenes, lambda row: (row.score, row.method, row.split))
+        if (of := rows[0])
+    ]
+    lead = (
+        "Depth estimated from the render against depth estimated from the photo, and quality "
+        "judged without the photo (MUSIQ)."
+    )
+    return Section("Downstream", lead, [proxy_table(found)], plots)
+
+
+def proxy_table(found: Sequence[Downstream]) -> Table:
+    fields = [
+        Field("Score"),
+        *(Field(arm, "#.4g") for arm in ARMS),
+        Field("Change", "+z.1%", strong=True),
+        Field("Worse", "s"),
+    ]
+
+    def worse(row: Downstream) -> str:
+        return f"{row.worse} of {row.scenes}" if row.scenes > 1 else ("no", "yes")[row.worse]
+
+    rows = (
+        (row, [PROXY_COLUMNS[row.score].label, row.interp, row.extrap, row.change, worse(row)])
+        for row in found
+    )
+    note = (
+        "Only depth RMSE is better when lower. Over scenes, the change is the mean of their "
+        "changes. These are one model's judgement of another's output, so they only suggest."
+    )
+    return subject_table("proxies", "Downstream proxies", fields, rows, [note])

@@ -1,0 +1,128 @@
+"""What might narrow the gap: a regulariser, or a few more views."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from viewgap.analysis.ablation import Effect
+from viewgap.analysis.grid import Grid
+from viewgap.analysis.pairing import groups
+from viewgap.analysis.selection import Advantage, ScoredOn
+from viewgap.report import study_figures
+from viewgap.report.formats import COLUMNS, marked
+from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, subject_table
+
+SCORED_ON: dict[ScoredOn, str] = {"remaining": "the views that remain", "fixed": "the fixed set"}
+
+
+def ablation(found: Sequence[Effect], _: Grid) -> Section:
+    scored = (row for row in found if row.gain.psnr is not None)
+    plots = [
+        Plot(
+            f"ablation-{rows[0].baseline}-{rows[0].split}",
+            f"Against {rows[0].baseline}, {rows[0].split}. A dot is a scene",
+            partial(study_figures.gains, rows),
+        )
+        for rows in groups(scored, lambda row: (row.baseline, row.split))
+    ]
+    lead = "The extrap arm with a regulariser, against the same method without it."
+    return Section("Regularisers", lead, [ablation_table(found)], plots)
+
+
+def ablation_table(found: Sequence[Effect]) -> Table:
+    fields = [
+        Field("Baseline", quiet=True, detail=True),
+        *(Field(name, ".2f", "Extrap PSNR (dB)") for name in ("plain", "with")),
+        *(
+            Field(c.heading, f"+z.{c.digits}f", "Gain", strong=not i, detail=bool(i))
+            for i, c in enumerate(COLUMNS)
+        ),
+        Field("Improved", "s"),
+        Field("Baseline SD", ".2f", detail=True),
+        *(Field(end, "+z.2f", INTERVAL, detail=True) for end in ("low", "high")),
+    ]
+    rows = (
+        (
+            row,
+            [
+                *(row.baseline, row.plain.psnr, row.regularised.psnr),
+                *(column.value(row.gain) for column in COLUMNS),
+                *(_share(row.improved, row.scenes), row.noise, *ends(row.interval)),
+            ],
+        )
+        for row in found
+    )
+    notes = ["A positive gain means that the regulariser helps. Each side is a mean over seeds."]
+    if any(row.scene and row.noise is None for row in found):
+        notes.append("Against a baseline of one seed, a small gain may be the noise of training.")
+    if any(row.interval for row in found):
+        notes.append("The interval is Student's, for the mean gain in PSNR over scenes like these.")
+    return subject_table("ablation", "Regularisers on the extrap arm", fields, rows, notes)
+
+
+def selection(found: Sequence[Advantage], _: Grid) -> Section:
+    plots = [
+        Plot(
+            f"selection-{of.scored_on}-{of.drawn_from}-{of.method}-{of.split}",
+            f"{marked(of.method, of.marks)} on {SCORED_ON[of.scored_on]}, "
+            f"choosing from {of.drawn_from} views",
+            partial(study_figures.advantages, rows),
+        )
+        for rows in groups(
+            found, lambda row: (row.method, row.split, row.scored_on, row.drawn_from)
+        )
+        if (of := rows[0])
+    ]
+    lead = (
+        "A few of the extrap arm's held-out views are moved into training: those farthest from "
+        "any training view (coverage), or random ones."
+    )
+    return Section("View selection", lead, selection_tables(found), plots)
+
+
+def selection_tables(found: Sequence[Advantage]) -> list[Table]:
+    fields = [
+        Field("Drawn from", quiet=True),
+        Field("Added", "d"),
+        Field("none", ".2f", "PSNR (dB)", detail=True),
+        *(Field(name, ".2f", "PSNR (dB)") for name in ("coverage", "random")),
+        Field("lead", "+z.2f", "PSNR (dB)", strong=True),
+        Field("Draws", "d", detail=True),
+        *(Field(end, ".2f", f"Random, {INTERVAL}", detail=True) for end in ("low", "high")),
+        *(Field(name, "s") for name in ("Win", "Sig.")),
+    ]
+    test = (
+        "Sig.: coverage is above Student's 95% interval for the mean random choice, which takes "
+        "three draws. That is the paper's test, and leaves out the noise of training coverage once."
+    )
+    notes = {
+        "remaining": "Each choice is scored on the views that it leaves, as in the paper. Those "
+        "differ, so coverage also gains by taking the hardest views out of the test.",
+        "fixed": "Every choice is scored on the same views, which none could draw from.",
+    }
+    tables = []
+    for alike in groups(found, lambda row: row.scored_on):
+        on = alike[0].scored_on
+        rows = (
+            (
+                row,
+                [
+                    *(row.drawn_from, row.added, row.before, row.coverage, row.random),
+                    *(row.advantage, len(row.draws) or None, *ends(row.random_interval)),
+                    *(_share(row.wins, row.scenes), _share(row.significant, row.scenes)),
+                ],
+            )
+            for row in alike
+        )
+        said = [notes[on], test]
+        if on == "remaining" and any(row.drawn_from == "unreserved" for row in alike):
+            said.append("Unlike the paper's, unreserved choices could not draw from the fixed set.")
+        title = f"View selection, on {SCORED_ON[on]}"
+        tables.append(subject_table(f"selection-{on}", title, fields, rows, said))
+    return tables
+
+
+def _share(count: int | None, scenes: int) -> str | None:
+    if count is None:
+        return None
+    # A spreadsheet would read 9/10 as a date.
+    return f"{count} of {scenes}" if scenes > 1 else ("no", "yes")[count]
