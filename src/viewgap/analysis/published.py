@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from viewgap.analysis.cell import Cell
 from viewgap.analysis.grid import COPY, Grid
+from viewgap.analysis.labels import has_standard_count
 from viewgap.analysis.subject import Subject, about
 from viewgap.datasets.published import Psnr, published
 from viewgap.datasets.standard import match_benchmark
@@ -41,7 +42,7 @@ def beside_published(grid: Grid) -> tuple[BesidePublished, ...]:
         )
         for series in grid.series
         for cell in series
-        if (row := _row(_scene(cell), cell.name))
+        if has_standard_count(cell.split) and (row := _row(_scene(cell), cell.name))
     )
 
 

@@ -27,7 +27,11 @@ def inline_svg(figure: "Figure") -> str:
 
 
 def pdf(figure: "Figure") -> bytes:
-    return _saved(figure, "pdf", ("CreationDate",))
+    from matplotlib import rc_context
+
+    # It suits a paper's Times, and embedding it takes a fraction of the default font's time.
+    with rc_context({"font.sans-serif": ["STIXGeneral"]}):
+        return _saved(figure, "pdf", ("CreationDate",))
 
 
 def _saved(figure: "Figure", kind: str, without: Sequence[str]) -> bytes:

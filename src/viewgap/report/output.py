@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from viewgap.report.findings import Report, analyse, sections
 from viewgap.report.formats import DISTANCES
 from viewgap.report.page import SIGNATURE, page
 from viewgap.report.table import Field, Plot, Section, Table, subject_table
+from viewgap.report.viewer import viewer_data
 from viewgap.report.writers import WRITERS, comma_separated, latex_text, markdown_text
 from viewgap.results.records import Result, Selection
 from viewgap.spec.errors import ViewgapError
@@ -31,11 +33,16 @@ def write_folder(folder: Path, grid: Grid, progress: Progress = silent) -> Repor
         raise ViewgapError(f"{folder} is a file. Name a folder for the output.")
     report = analyse(grid)
     shown = sections(report, grid)
-    files = {name: text.encode() for name, text in _texts(report, shown, grid)}
     plots = _named([*(plot for section in shown.values() for plot in section.plots), *_maps(grid)])
-    for done, (name, plot) in enumerate(plots.items(), 1):
-        files[name] = pdf(plot.draw())
-        progress("Drawing", done, len(plots))
+    files = {}
+    # Pictures are decoded outside the interpreter's lock, so that can go on while plots are drawn.
+    with ThreadPoolExecutor(1) as beside:
+        viewer = beside.submit(viewer_data, grid)
+        for done, (name, plot) in enumerate(plots.items(), 1):
+            files[name] = pdf(plot.draw())
+            progress("Drawing", done, len(plots))
+    texts = [(PAGE, page(report, shown, grid, viewer.result())), *_texts(report, shown, grid)]
+    files = {name: text.encode() for name, text in texts} | files
     report = report.model_copy(
         update={"report": str((folder / PAGE).absolute()), "files": (JSON, *files)}
     )
@@ -57,7 +64,6 @@ def write_folder(folder: Path, grid: Grid, progress: Progress = silent) -> Repor
 
 
 def _texts(report: Report, shown: Mapping[str, Section], grid: Grid) -> Iterator[tuple[str, str]]:
-    yield PAGE, page(report, shown, grid)
     for suffix, escape in (("tex", latex_text), ("md", markdown_text)):
         yield f"protocol.{suffix}", "\n\n".join(map(escape, report.protocol)) + "\n"
     for table in (table for section in shown.values() for table in section.tables):

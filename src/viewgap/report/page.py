@@ -32,12 +32,14 @@ def write_report(path: Path, interp: ResultFolder, extrap: ResultFolder) -> None
     if not grid.cells:
         raise ViewgapError(f"{grid.left_out[0].folder} has no gap. {grid.left_out[0].reason}")
     report = analyse(grid)
-    text = page(report, sections(report, grid), grid)
+    text = page(report, sections(report, grid), grid, viewer_data(grid))
     with atomic_write(path) as file:
         file.write(text.encode())
 
 
-def page(report: Report, shown: Mapping[str, Section], grid: Grid) -> str:
+def page(
+    report: Report, shown: Mapping[str, Section], grid: Grid, viewer: Mapping[str, object]
+) -> str:
     made = [(c.names, c.gap.marks, c.results("interp"), c.results("extrap")) for c in grid.paired]
     made += [(r.names, marks_of(r.results), r.results, r.results) for r in grid.alone]
     provenances = [
@@ -58,7 +60,7 @@ def page(report: Report, shown: Mapping[str, Section], grid: Grid) -> str:
             inline_svg=inline_svg,
             marked=marked,
             colours=ARM_COLOURS,
-            viewer=viewer_data(grid),
+            viewer=viewer,
             provenances=provenances,
             single=len(made) == 1,
         )

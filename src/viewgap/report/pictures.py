@@ -13,18 +13,17 @@ from PIL import Image
 log = logging.getLogger(__name__)
 
 MOST_BYTES = 16_000_000
-MOST_PICTURES = 240
-"""Decoding a full-size render is most of a report's time."""
+MOST_PICTURES = 160
+"""Room for every view of a benchmark's pair. Decoding full-size renders is most of the time."""
 LONG_SIDES = (720, 560)
-"""For a page with up to `_MOST_LARGE` pictures, as a single pair has, and for one with more."""
-_MOST_LARGE = 160
+"""For a page that has room for all its pictures, and for one that has not."""
 _AT_ONCE = 16
 
 
 def embed(wanted: Sequence[Sequence[Path]]) -> dict[Path, str]:
     """Data URLs for as many groups of pictures as fit, in the order given."""
     paths = list(dict.fromkeys(path for group in wanted for path in group))
-    encode = partial(_data_url, long_side=LONG_SIDES[len(paths) > _MOST_LARGE])
+    encode = partial(_data_url, long_side=LONG_SIDES[len(paths) > MOST_PICTURES])
     paths = paths[:MOST_PICTURES]
     urls: dict[Path, str] = {}
     size = 0
@@ -46,7 +45,7 @@ def _data_url(path: Path, long_side: int) -> str | None:
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         log.warning("%s cannot be read (%s), so the report does not show it.", path, error)
         return None
-    image.thumbnail((long_side, long_side), Image.Resampling.LANCZOS, reducing_gap=1.3)
+    image.thumbnail((long_side, long_side), Image.Resampling.HAMMING, reducing_gap=1.3)
     # The page enlarges a small picture, and any flaw of compression with it.
     quality = 96 if max(image.size) <= LONG_SIDES[0] / 2 else 82
     file = io.BytesIO()
