@@ -76,7 +76,7 @@ def test_a_failure_shows_the_logs_tail_as_a_terminal_would(tmp_path):
     script = r"seq 3000; printf '1%%\r99%%\n\033[31mout of \377memory\033[0m\r\n' >&2; exit 3"
     with pytest.raises(ViewgapError, match="exit code 3") as error:
         run_logged(["sh", "-c", script], tmp_path / "log", silent)
-    assert str(error.value).endswith("2999 | 3000 | 99% | out of \ufffdmemory")
+    assert error.value.__notes__[-4:] == ["2999", "3000", "99%", "out of \ufffdmemory"]
     assert b"\n1\n2\n" in (tmp_path / "log").read_bytes()
     with pytest.raises(ViewgapError, match="signal 9"):
         run_logged(["sh", "-c", "kill -9 $$"], tmp_path / "log", silent)

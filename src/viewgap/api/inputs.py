@@ -12,9 +12,9 @@ from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
 from viewgap.spec.rendering import Colour
+from viewgap.study.options import COLOURS
 
 Settings = TypeVar("Settings", bound=Record)
-COLOURS = {"black": (0.0, 0.0, 0.0), "white": (1.0, 1.0, 1.0)}
 
 
 def load_scene(path: str | Path, *, images: str | Path | None = None) -> Scene:
@@ -28,7 +28,7 @@ def as_scene(scene: Scene | str | Path) -> Scene:
 
 def lpips_file(named: str | Path | None) -> Path | None:
     named = named or os.environ.get("VIEWGAP_LPIPS_WEIGHTS")
-    return Path(named) if named else None
+    return Path(named).absolute() if named else None
 
 
 def as_colour(colour: str | Sequence[float]) -> Colour:

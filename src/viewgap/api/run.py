@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from viewgap.api.inputs import as_colour, as_scene, checked, lpips_file
 from viewgap.api.split import split
@@ -13,6 +14,9 @@ from viewgap.spec.progress import Progress, silent
 from viewgap.spec.settings import METRICS, MethodSettings, PhotoSettings
 from viewgap.study.options import TrainingOptions
 from viewgap.study.summary import Summary
+
+if TYPE_CHECKING:
+    from viewgap.report.findings import Report
 
 DEMO_FOLDER = "viewgap-demo"
 
@@ -27,6 +31,9 @@ def run(
     steps: int | None = None,
     stop_at: int | None = None,
     seed: int = 0,
+    seeds: int | None = None,
+    sectors: int | None = None,
+    folds: bool = False,
     rule: str = "paper",
     holdout: str | Path | None = None,
     count: int | None = None,
@@ -39,11 +46,12 @@ def run(
     profile: str = "3dgs",
     lpips_weights: str | Path | None = None,
     progress: Progress = silent,
-) -> Summary:
+) -> "Summary | Report":
     """Split, train both arms, score them and write a report. Called again, it resumes.
 
     `method` is "3dgs" by default. `command` trains with an outside program instead, and `method`
     then names the results. `settings` changes the method's own, or fills a command's placeholders.
+    With `seeds`, `sectors` or `folds` it is a study, and returns what `run_study` does.
     """
     from viewgap.methods.command.template import split_command
 
@@ -67,15 +75,23 @@ def run(
         points=points,
         backend=backend,
     )
-    folder = RunFolder(Path(output))
-    require_outside(folder.path, scene)
-    folder.check()
-    arms = split(scene, rule=rule, holdout=holdout, count=count)
+    require_outside(Path(output), scene)
 
     from viewgap.evaluation.scorer import Scoring
-    from viewgap.study.pair import run_pair
 
     scoring = Scoring(chosen, lpips_file(lpips_weights), chosen_profile)
+    if folds or sectors is not None or seeds is not None:
+        from viewgap.study.experiments import Site
+        from viewgap.study.shorthand import run_shorthand
+
+        site = Site(scene, rule, None if holdout is None else Path(holdout), count)
+        return run_shorthand(site, options, seeds, sectors, folds, scoring, Path(output), progress)
+
+    from viewgap.study.pair import run_pair
+
+    folder = RunFolder(Path(output))
+    folder.check()
+    arms = split(scene, rule=rule, holdout=holdout, count=count)
     return run_pair(scene, arms, options, scoring, folder, progress)
 
 

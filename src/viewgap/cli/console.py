@@ -15,8 +15,10 @@ from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Record
 from viewgap.spec.progress import Progress
 
+JOBS_FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+RESUMES = "Stopped. Run the same command again to resume."
 
 
 @contextmanager
@@ -55,7 +57,10 @@ def _failures(if_interrupted: str) -> Iterator[None]:
     except BrokenPipeError:
         raise  # Typer ends quietly, as a command piped into `head` should.
     except (ViewgapError, OSError, MemoryError) as error:
-        _say(Console(stderr=True), _explain(error), ("Error: ", "bold red"))
+        console = Console(stderr=True)
+        _say(console, _explain(error), ("Error: ", "bold red"))
+        for note in getattr(error, "__notes__", ()):
+            _say(console, note, ("  | ", "dim"))
         raise typer.Exit(BAD_INPUT) from error
     except KeyboardInterrupt:
         _say(Console(stderr=True), if_interrupted)

@@ -67,8 +67,8 @@ LpipsWeights = Annotated[
     Path | None,
     Option(
         metavar="FILE",
-        help="torchvision's VGG16 weights, in place of their download. "
-        "VIEWGAP_LPIPS_WEIGHTS sets this too.",
+        help="torchvision's weights for the profile's network (VGG16 or AlexNet), in place of "
+        "their download. VIEWGAP_LPIPS_WEIGHTS sets this too.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document in place of the table.")]

@@ -13,6 +13,8 @@ from viewgap.spec.progress import Progress
 
 WINDOW_S = 30
 """Training slows as a model grows, so only the recent pace counts."""
+LEAST_SAMPLES = 20
+"""Jobs end minutes apart and in bursts, so their pace takes more than the window."""
 LINE_EVERY_S = 15
 
 
@@ -47,10 +49,12 @@ class Pace:
 
     def status(self, done: int, total: int, note: str) -> str:
         now = monotonic()
-        self._samples.append((now, done))
-        while len(self._samples) > 2 and self._samples[1][0] < now - WINDOW_S:
-            self._samples.popleft()
-        then, done_then = self._samples[0]
+        samples = self._samples
+        if not samples or samples[-1][1] != done:
+            samples.append((now, done))
+        while len(samples) > LEAST_SAMPLES and samples[1][0] < now - WINDOW_S:
+            samples.popleft()
+        then, done_then = samples[0]
         time = ""
         if done >= total:
             time = f"took {_clock(now - self._start)}"

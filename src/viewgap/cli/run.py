@@ -9,11 +9,10 @@ import viewgap
 from viewgap.api.inputs import as_settings
 from viewgap.api.run import DEMO_FOLDER
 from viewgap.cli import options
-from viewgap.cli.console import show, working
+from viewgap.cli.console import RESUMES, show, working
+from viewgap.cli.study import show_study
 from viewgap.report.terminal import gap_table
 from viewgap.study.summary import Summary
-
-RESUMES = "Stopped. Run the same command again to resume."
 
 
 def demo(
@@ -69,6 +68,15 @@ def run(
         int | None, Option(metavar="N", help="End at this step without scaling the schedule.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="The seed of training.")] = 0,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Train with N seeds, counting from --seed.")
+    ] = None,
+    sectors: Annotated[
+        int | None, Option(metavar="N", help="Hold out N evenly spaced sectors in turn.")
+    ] = None,
+    folds: Annotated[
+        bool, Option("--folds", help="Score every photo once in each arm, with 16 models.")
+    ] = False,
     rule: options.RuleName = "paper",
     holdout: options.HoldoutFile = None,
     count: options.Count = None,
@@ -85,7 +93,8 @@ def run(
 ) -> None:
     """Split a scene, train both arms, score them and write a report.
 
-    Run again, it keeps what is finished and resumes the rest.
+    Run again, it keeps what is finished and resumes the rest. --seeds, --sectors and --folds
+    make it a study: see `viewgap study`.
 
     \b
     Example, at full size, small enough for a laptop, and with your own trainer:
@@ -103,6 +112,9 @@ def run(
             steps=steps,
             stop_at=stop_at,
             seed=seed,
+            seeds=seeds,
+            sectors=sectors,
+            folds=folds,
             rule=rule,
             holdout=holdout,
             count=count,
@@ -116,7 +128,10 @@ def run(
             lpips_weights=lpips_weights,
             progress=progress,
         )
-    _show_summary(summary, json)
+    if isinstance(summary, Summary):
+        _show_summary(summary, json)
+    else:
+        show_study(summary, json)
 
 
 def _show_summary(summary: Summary, json: bool) -> None:

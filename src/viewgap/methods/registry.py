@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from viewgap.methods.base import Method
 from viewgap.methods.plugin import Plugin
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.overrides import overridden
+from viewgap.spec.overrides import flattened, overridden
 from viewgap.spec.settings import MethodSettings
 
 GROUP = "viewgap.methods"
@@ -35,6 +35,12 @@ def make_method(settings: MethodSettings) -> Method | Plugin:
         )
     build: Callable[[MethodSettings], Method] = kind
     return _configured(kind, settings) if issubclass(kind, Plugin) else build(settings)
+
+
+def setting_names(name: str) -> set[str]:
+    """What `--set` can change in a method, with "steps" and "stop_at" if it has them."""
+    method = make_method(MethodSettings(name=name))
+    return set(flattened(method.model_dump()) if isinstance(method, Plugin) else method.settings)
 
 
 def package_of(name: str) -> str | None:

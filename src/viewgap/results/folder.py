@@ -73,6 +73,13 @@ class ResultFolder:
         with atomic_write(self.photo(name)) as file:
             preview.save(file, "JPEG", quality=92, subsampling=0)
 
+    def save_copy(self, result: Result, source: "ResultFolder") -> None:
+        """Store scores whose pictures are in another folder."""
+        for old, new in zip(source._pictures(result), self._pictures(result), strict=True):
+            with atomic_write(new) as file:
+                file.write(old.read_bytes())
+        result.save(self.result)
+
     def drop_checkpoints(self) -> None:
         if self.work.exists():
             shutil.rmtree(self.work)

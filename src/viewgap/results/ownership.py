@@ -1,6 +1,6 @@
 """Which folders viewgap may write into, and one process at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,10 @@ LOCK = ".viewgap.lock"
 PARTIAL = "." + "[0-9a-f]" * 32 + ".partial"
 """What `atomic_write` leaves when its process is killed."""
 LITTER = (LOCK, PARTIAL, ".DS_Store", "Thumbs.db")
+
+
+class InUse(ViewgapError):
+    """Another process holds the folder."""
 
 
 def require_outside(path: Path, scene: Scene) -> None:
@@ -38,14 +42,17 @@ def require_unused(folder: Path, besides: Path | None = None) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make the folder and keep other processes out. The lock ends with its process."""
-    lock = FileLock(folder / LOCK, timeout=0)
+def locked(folder: Path, wait: bool = False, own: Iterable[str] = ("**",)) -> Iterator[None]:
+    """Make the folder and keep other processes out. The lock ends with its process.
+
+    `own` matches the folders within that the lock covers. They are cleared of half-written files.
+    """
+    lock = FileLock(folder / LOCK, timeout=-1 if wait else 0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout as error:
-        raise ViewgapError(
+        raise InUse(
             f"{folder} is in use by another viewgap process. "
             "Wait for it to finish, or choose another output folder."
         ) from error
@@ -54,8 +61,9 @@ def locked(folder: Path) -> Iterator[None]:
             f"Cannot write into {folder}: {error.strerror}. Choose another output folder."
         ) from error
     try:
-        for partial in folder.rglob(PARTIAL):
-            partial.unlink()
+        for pattern in own:
+            for partial in folder.glob(f"{pattern}/{PARTIAL}"):
+                partial.unlink()
         yield
     finally:
         lock.release()

@@ -1,13 +1,14 @@
-"""A run's record, with checksums of all the scene's files that bear on it."""
+"""Checksums of all the scene's files that bear on a run or a job."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import astuple
 
 import numpy as np
 
 from viewgap.protocol.holdout import ARMS, Split
-from viewgap.protocol.points import starting_points
+from viewgap.protocol.points import PointsPolicy, starting_points
 from viewgap.results.run import RunRecord
 from viewgap.scene.model import Points, Scene
 from viewgap.scene.photos import Photos
@@ -31,6 +32,21 @@ def describe_run(scene: Scene, photos: Photos, split: Split, trainer: Trainer) -
         method_settings=trainer.settings,
         backend=None if trainer.backend is None else trainer.backend.name,
     )
+
+
+def scene_sha256(scene: Scene, photos: Photos, points: PointsPolicy) -> str:
+    """Of all that a job may read of a scene. Its name and place are no part of it."""
+    parts = [scene.names, _cameras_sha256(scene), photos.folder, photos.digest(scene.names)]
+    if scene.points is not None:
+        parts.append(_points_sha256([scene.points]))
+        if points == "train-only" and (tracks := scene.points.tracks) is not None:
+            seen = hashlib.sha256(tracks.points.tobytes() + tracks.views.tobytes())
+            parts += [tracks.names, seen.hexdigest()]
+    return sha256_of(parts)
+
+
+def sha256_of(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def _cameras_sha256(scene: Scene) -> str:

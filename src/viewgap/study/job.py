@@ -1,94 +1,43 @@
-"""One job: train on one holdout, save the model, render, score and store.
+"""One job: a model, and its result in each role. It is plain values, to be sent anywhere."""
 
-A `Job` is a plain record, so `run_job` can do it in any process that can load the scene.
-"""
-
-import logging
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
-from viewgap.evaluation.arm import Target, score_arm
-from viewgap.evaluation.scorer import Scorer, Scoring
-from viewgap.protocol.holdout import Arm, Split
-from viewgap.protocol.split import fit_split
-from viewgap.results.folder import ResultFolder
-from viewgap.results.ownership import locked
 from viewgap.results.records import Result
-from viewgap.scene.model import Scene
-from viewgap.scene.photos import Photos
-from viewgap.spec.errors import ViewgapError
-from viewgap.spec.files import Record
-from viewgap.spec.progress import Progress
+from viewgap.results.study import JobFolder
 from viewgap.study.options import TrainingOptions
-from viewgap.study.trainers import Trainer, make_trainer
+from viewgap.study.role import Role
 
-log = logging.getLogger(__name__)
-
-
-class Job(Record):
-    """With the scene's files, all that determines a model."""
-
-    split: Split
-    arm: Arm
-    options: TrainingOptions
+Accepts = Callable[[Result], bool]
+"""Whether a result was scored as is asked for today."""
 
 
-def run_job(
-    job: Job, scene: Scene, scoring: Scoring, folder: ResultFolder, progress: Progress
-) -> Result:
-    """Do whatever the folder still lacks. The caller keeps one folder to one job."""
-    split = fit_split(job.split, scene)
-    photos = Photos(scene, job.options.photos)
-    target = Target(scene, photos, split, job.arm, job.options.points)
-    trainer = make_trainer(job.options)
-    scorer = Scorer(scoring, trainer.device, progress)
-    with locked(folder.path):
-        stages = Stages(target, trainer, folder)
-        if not stages.needs_scoring(scorer):
-            return folder.load()
-        photos.check(scene.names)
-        stages.check_saved_model()
-        folder.drop_result()
-        return stages.run(scorer, progress)
+@dataclass(frozen=True)
+class SceneAddress:
+    """How another process finds a scene, and sees that it is the one that was planned for."""
+
+    path: Path
+    images: str | Path | None
+    sha256: str
 
 
 @dataclass(frozen=True, eq=False)
-class Stages:
-    """Each stage leaves a file that marks it as done, so a job may be killed at any moment."""
+class Job:
+    key: str
+    """The hash of all that determines the model."""
+    scene: SceneAddress
+    options: TrainingOptions
+    roles: dict[str, Role]
+    """By name."""
+    folder: JobFolder
 
-    target: Target
-    trainer: Trainer
-    folder: ResultFolder
+    @property
+    def label(self) -> str:
+        method, (first, *others) = self.options.method, self.roles.values()
+        more = f" and {len(others)} more" if others else ""
+        return f"{method.scene}, {method.name}, seed {method.seed}: {first.label}{more}"
 
-    def needs_scoring(self, scorer: Scorer) -> bool:
-        result = self.folder.finished()
-        return result is None or not scorer.agrees_with(result)
-
-    def check_saved_model(self) -> None:
-        saved = self.folder.saved_model()
-        if saved is None:
-            return
-        path = self.folder.path / saved.file
-        if saved.train != self.target.holdout.train:
-            raise ViewgapError(
-                f"{path} was trained on other views than this arm's. "
-                f"Move {self.folder.path} away to train this arm again."
-            )
-        if not self.trainer.is_intact(saved, self.folder):
-            raise ViewgapError(
-                f"{path} is missing or has changed since it was trained, so it cannot be scored. "
-                f"Put it back, or delete {self.folder.path} to train this arm again."
-            )
-
-    def run(self, scorer: Scorer, progress: Progress) -> Result:
-        def labelled(task: str, done: int, total: int, note: str = "") -> None:
-            progress(f"{self.target.arm}: {task}", done, total, note)
-
-        if saved := self.folder.saved_model():
-            log.info("%s: scoring the saved model", self.target.arm)
-        else:
-            saved = self.trainer.train(self.target, self.folder, labelled)
-            saved.save(self.folder.trained)
-        self.folder.drop_checkpoints()
-        # Always the model as it was saved: the scores are then those of the file that users get.
-        with self.trainer.open(saved, self.target, self.folder, labelled) as subject:
-            return score_arm(self.target, subject, scorer, self.folder, labelled)
+    def lacking(self, accepts: Accepts) -> list[Role]:
+        results = ((role, self.folder.finished(name)) for name, role in self.roles.items())
+        return [role for role, result in results if result is None or not accepts(result)]

@@ -4,11 +4,15 @@ from viewgap.protocol.points import PointsPolicy
 from viewgap.spec.files import Record
 from viewgap.spec.settings import MethodSettings, PhotoSettings
 
+COLOURS = {"black": (0.0, 0.0, 0.0), "white": (1.0, 1.0, 1.0)}
+
 
 class TrainingOptions(Record):
     method: MethodSettings
     command: tuple[str, ...] | None = None
     """An outside trainer's words. The method's name then only labels the results."""
+    directory: str | None = None
+    """Where the command runs, if not in the current folder."""
     photos: PhotoSettings = PhotoSettings()
     points: PointsPolicy = "all"
     backend: str = "auto"

@@ -15,8 +15,8 @@ from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress
 from viewgap.study.describe import describe_run
-from viewgap.study.job import Stages
 from viewgap.study.options import TrainingOptions
+from viewgap.study.stages import Stages
 from viewgap.study.summary import Summary
 from viewgap.study.trainers import make_trainer
 

@@ -21,13 +21,13 @@ TAIL_LINES = 8
 TAIL_BYTES = 4096
 
 
-def run_logged(words: Sequence[str], log: Path, progress: Progress) -> None:
+def run_logged(words: Sequence[str], log: Path, progress: Progress, cwd: str | None = None) -> None:
     """Raise unless the program succeeds. Either way, nothing that it started outlives this call."""
     if os.name != "posix":
         raise ViewgapError("--command needs Linux or macOS. Use `export` and `eval` instead.")
     with log.open("wb", buffering=0) as file:
         file.write(os.fsencode(f"$ {shlex.join(words)}\n"))
-        code = _run(words, file, log, progress)
+        code = _run(words, file, log, progress, cwd)
     if code:
         how = f"exit code {code}" if code > 0 else f"signal {-code} ({signal.strsignal(-code)})"
         raise failure(f"The command failed with {how}", log)
@@ -35,19 +35,23 @@ def run_logged(words: Sequence[str], log: Path, progress: Progress) -> None:
 
 
 def failure(cause: str, log: Path) -> ViewgapError:
-    return ViewgapError(
-        f"{cause}. Put that right and run again. Its log is {log.absolute()}, which ends: "
-        + " | ".join(_tail(log))
-    )
+    """With the end of the log as its notes, a line each."""
+    error = ViewgapError(f"{cause}. Put that right and run again. Its log is {log.absolute()}.")
+    for line in _tail(log):
+        error.add_note(line)
+    return error
 
 
-def _run(words: Sequence[str], file: BinaryIO, log: Path, progress: Progress) -> int:
+def _run(
+    words: Sequence[str], file: BinaryIO, log: Path, progress: Progress, cwd: str | None
+) -> int:
     # Each in a session of its own, so that a signal meant for us ends neither halfway.
     watch = [sys.executable, "-I", "-S", keeper.__file__]
     with subprocess.Popen(watch, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard:
         assert guard.stdin is not None
         child = subprocess.Popen(
             words,
+            cwd=cwd,
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=subprocess.STDOUT,

@@ -41,7 +41,7 @@ class Template:
 
     def __init__(self, words: Sequence[str], settings: MethodSettings) -> None:
         self.words = tuple(words)
-        self.used = {name for word in words for name in _placeholders(word)}
+        self.used = placeholders_in(words)
         self.values = _values(settings, self.used)
         if missing := [name for name in ("data", "output") if name not in self.used]:
             raise ViewgapError(
@@ -56,9 +56,12 @@ class Template:
             )
         _refuse_shell_scripts(self.words)
 
-    def require_program(self) -> None:
+    def require_program(self, directory: str | None = None) -> None:
         program = self.filled({name: Path(name) for name in FOLDERS})[0]
-        if shutil.which(program) is None:
+        if (
+            shutil.which(Path(directory, program) if directory and "/" in program else program)
+            is None
+        ):
             fix = "Begin with `env`" if "=" in program else "Give its path, or its interpreter"
             raise ViewgapError(f"--command: there is no program {program!r} to run. {fix}.")
 
@@ -66,6 +69,10 @@ class Template:
         # Absolute paths never look like flags, and hold wherever the program moves.
         values = self.values | {name: str(path.absolute()) for name, path in folders.items()}
         return [PLACEHOLDER.sub(lambda m: m[1] or str(values[m[2]]), word) for word in self.words]
+
+
+def placeholders_in(words: Sequence[str]) -> set[str]:
+    return {name for word in words for name in _placeholders(word)}
 
 
 def _placeholders(word: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -22,15 +22,35 @@ from viewgap.study.options import TrainingOptions
 
 
 class Trainer(ABC):
+    """Checks its options at once, and starts its back end on first use."""
+
+    knows_targets = True
+    """Whether what it saves depends on which views are scored."""
+
     def __init__(
         self, options: TrainingOptions, settings: dict[str, JsonValue], rasterises: bool
     ) -> None:
         self.options = options
         self.settings = settings
         """Every setting of the method that is in force, defaults included."""
-        self.backend: Backend | None = choose_backend(options.backend) if rasterises else None
-        self.device = self.backend.device if self.backend else _device(options.backend)
+        self.rasterises = rasterises
+        if options.backend != "auto" and options.backend not in BACKENDS:
+            raise ViewgapError(
+                f"There is no back end {options.backend!r}. "
+                f"Choose one of: auto, {', '.join(BACKENDS)}."
+            )
+
+    @cached_property
+    def backend(self) -> Backend | None:
+        return choose_backend(self.options.backend) if self.rasterises else None
+
+    @property
+    def device(self) -> torch.device:
         """Where scores are computed."""
+        if self.backend:
+            return self.backend.device
+        on_card = self.options.backend != "cpu" and torch.cuda.is_available()
+        return torch.device("cuda" if on_card else "cpu")
 
     @abstractmethod
     def train(self, target: Target, folder: ResultFolder, progress: Progress) -> SavedModel:
@@ -72,12 +92,3 @@ class Trainer(ABC):
         )
         file = path.relative_to(folder.path).as_posix()
         return SavedModel(file=file, train=target.holdout.train, method=record)
-
-
-def _device(backend: str) -> torch.device:
-    """The device that a back end would use, without starting it."""
-    if backend != "auto" and backend not in BACKENDS:
-        raise ViewgapError(
-            f"There is no back end {backend!r}. Choose one of: auto, {', '.join(BACKENDS)}."
-        )
-    return torch.device("cuda" if backend != "cpu" and torch.cuda.is_available() else "cpu")

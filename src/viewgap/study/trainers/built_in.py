@@ -15,6 +15,7 @@ from viewgap.study.trainers.base import Trainer
 
 class BuiltInTrainer(Trainer):
     backend: Backend
+    knows_targets = False
 
     def __init__(self, options: TrainingOptions, method: Method) -> None:
         super().__init__(options, method.settings, rasterises=True)

@@ -15,6 +15,8 @@ from viewgap.methods.command.folder import CommandFolder
 from viewgap.methods.command.process import failure, run_logged
 from viewgap.methods.command.template import Template
 from viewgap.protocol.points import starting_points
+from viewgap.protocol.rules import evenly_spread
+from viewgap.protocol.split import holdout_of, split_of
 from viewgap.results.folder import ResultFolder
 from viewgap.results.records import SavedModel
 from viewgap.spec.errors import ViewgapError
@@ -29,17 +31,17 @@ class CommandTrainer(Trainer):
 
     def __init__(self, options: TrainingOptions, words: tuple[str, ...]) -> None:
         self._template = template = Template(words, options.method)
-        template.require_program()
+        template.require_program(options.directory)
         settings = {"command": shlex.join(words), **template.values}
         super().__init__(options, settings, rasterises="targets" not in template.used)
 
     def train(self, target: Target, folder: ResultFolder, progress: Progress) -> SavedModel:
-        place = CommandFolder(folder.path / "command")
+        place, target = CommandFolder(folder.path / "command"), _as_an_arm(target)
         points = starting_points(target.scene, target.holdout, self.options.points)
         place.prepare(target.scene, target.photos, target.split, target.arm, points)
         words = self._template.filled(place.placeholders)
         started = monotonic()
-        run_logged(words, place.log, progress)
+        run_logged(words, place.log, progress, self.options.directory)
         if place.left_nothing():
             raise failure("The command left nothing in {output}", place.log)
         return self._saved(target, folder, place.output, self._training(monotonic() - started))
@@ -52,9 +54,10 @@ class CommandTrainer(Trainer):
     def open(
         self, saved: SavedModel, target: Target, folder: ResultFolder, progress: Progress
     ) -> Iterator[Subject]:
+        place = CommandFolder(folder.path / "command")
         with ExitStack() as stack:
             try:
-                subject = self._subject(CommandFolder(folder.path / "command"), target, stack)
+                subject = self._subject(place, _as_an_arm(target), stack)
             except ViewgapError as error:
                 raise ViewgapError(
                     f"{error} (The command's output is kept, and `viewgap eval` takes any such "
@@ -80,3 +83,12 @@ class CommandTrainer(Trainer):
         options = RenderingOptions(background=stated)
         splats = open_splat_file(path, trail, target.scene, options, self.backend)
         return splats.subject(target, None, True)
+
+
+def _as_an_arm(target: Target) -> Target:
+    """Exports and audits know only arms, so a selection's holdout becomes the arm of a split."""
+    if target.selection is None:
+        return target
+    scene, extrap = target.scene, target.holdout
+    interp = holdout_of(scene, evenly_spread(len(scene.views), len(extrap.test)))
+    return replace(target, split=split_of(scene, target.split.rule, interp, extrap), selection=None)

@@ -1,0 +1,77 @@
+"""`viewgap study`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, get_args
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+from typer import Argument, Exit, Option
+
+import viewgap
+from viewgap.cli import options
+from viewgap.cli.console import JOBS_FAILED, RESUMES, show, working
+from viewgap.report.formats import counted, printable
+from viewgap.study.listing import JobList, State
+
+if TYPE_CHECKING:
+    from viewgap.report.findings import Report
+
+
+def study(
+    file: Annotated[
+        Path, Argument(metavar="FILE.toml", help="The scenes, methods and experiments.")
+    ],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="Where the jobs and the report go.")
+    ],
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the jobs and what is done, and write nothing.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Run experiments over scenes, methods and seeds, here or on a cluster, and write one report.
+
+    Run again, it does only what is new or unfinished. It exits with 1 if a job failed.
+
+    \b
+    Example, with a file that holds
+      scenes = ["scenes/garden", "scenes/bonsai"]
+      methods = ["3dgs", "mip-splatting"]
+      seeds = 3
+    \b
+      viewgap study mine.toml -o runs/mine --dry-run
+      viewgap study mine.toml -o runs/mine
+    """
+    with working(RESUMES) as progress:
+        answer = viewgap.run_study(file, output=output, dry_run=dry_run, progress=progress)
+    if isinstance(answer, JobList):
+        show(answer if json else _job_table(answer), _totals(answer))
+    else:
+        show_study(answer, json)
+
+
+def show_study(report: "Report", json: bool) -> None:
+    from viewgap.report.terminal import report_text
+
+    show(report if json else report_text(report), f"Report: {report.report}")
+    if report.missing:
+        raise Exit(JOBS_FAILED)
+
+
+def _job_table(listed: JobList) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in ("Scene", "Method", "Seed", "Results", "State"):
+        table.add_column(heading, overflow="fold")
+    for job in listed.jobs:
+        words = (Text(printable(word)) for word in (job.scene, job.method))
+        style = "dim" if job.state == "done" else ""
+        table.add_row(*words, str(job.seed), Text("\n".join(job.roles)), job.state, style=style)
+    return table
+
+
+def _totals(listed: JobList) -> str:
+    states = Counter(job.state for job in listed.jobs)
+    counts = (f"{states[state]:,} {state}" for state in get_args(State) if states[state])
+    return f"{counted(len(listed.jobs), 'job')}: {', '.join(counts)}."

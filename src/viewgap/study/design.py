@@ -1,0 +1,132 @@
+"""A study file: scenes, methods and experiments. Reading one makes its paths absolute."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from viewgap.protocol.points import PointsPolicy
+from viewgap.spec.errors import ViewgapError
+from viewgap.spec.overrides import flattened
+from viewgap.spec.rendering import Colour
+from viewgap.spec.settings import METRICS
+from viewgap.study.executors import ExecutorSettings
+from viewgap.study.experiments import Experiments
+from viewgap.study.options import COLOURS
+from viewgap.study.tables import Count, Seeds, Some, Table, refuse_unknown
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Path(info.context or ".", path.expanduser()).absolute()
+
+
+def _named_colour(given: object) -> object:
+    if isinstance(given, str) and given not in COLOURS:
+        raise ValueError('give "black", "white", or [R, G, B] from 0 to 1')
+    return COLOURS[given] if isinstance(given, str) else given
+
+
+Place = Annotated[Path, AfterValidator(_beside_the_file)]
+
+
+class Schedule(Table):
+    """A scene's values come before a method's, and those before the study's."""
+
+    steps: Count | None = None
+    stop_at: Count | None = None
+    set: Annotated[dict[str, JsonValue], AfterValidator(lambda v: flattened(v))] = Field(
+        default_factory=dict
+    )
+
+
+class SceneOptions(Schedule):
+    """What a study may say for all its scenes, and a scene for itself."""
+
+    images: str | None = None
+    rule: str = "paper"
+    count: Count | None = None
+    lens: Literal["undistort", "ignore"] = "undistort"
+    max_size: Annotated[Count, Field(ge=16)] | None = None
+    background: Annotated[Colour, BeforeValidator(_named_colour)] = COLOURS["black"]
+    points: PointsPolicy = "all"
+
+
+class SceneEntry(SceneOptions):
+    path: Place
+    holdout: Place | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> object:
+        return {"path": given} if isinstance(given, str) else given
+
+    def within(self, study: SceneOptions) -> Self:
+        """With the study's value for each option that it leaves out, but for the schedule."""
+        left = SceneOptions.model_fields.keys() - Schedule.model_fields - self.model_fields_set
+        return self.model_copy(update={key: getattr(study, key) for key in left})
+
+
+class MethodEntry(Schedule):
+    name: str
+    command: str | Some[str] | None = None
+    seeds: Seeds | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> object:
+        return {"name": given} if isinstance(given, str) else given
+
+
+class Design(SceneOptions):
+    scenes: Some[SceneEntry]
+    methods: Some[MethodEntry] = Field(default=("3dgs",), validate_default=True)
+    seeds: Seeds = (0,)
+    experiments: Experiments = Field(default_factory=Experiments)
+    backend: str = "auto"
+    metrics: str | Some[str] = METRICS
+    profile: str = "3dgs"
+    lpips_weights: Place | None = None
+    keep_models: StrictBool = True
+    executor: ExecutorSettings = Field(default_factory=ExecutorSettings)
+
+    @field_validator("executor", mode="before")
+    @classmethod
+    def _known_executor_keys(cls, given: Any) -> object:
+        return refuse_unknown(given, ExecutorSettings.model_fields)
+
+
+def read_design(file: Path) -> Design:
+    try:
+        content = tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise ViewgapError(f"{file}: {error.strerror}. Give a study's TOML file.") from error
+    except (ValueError, RecursionError) as error:
+        raise ViewgapError(f"{file} is not TOML in UTF-8: {error}. Correct it.") from error
+    try:
+        return Design.model_validate(content, context=file.parent)
+    except ValidationError as error:
+        raise ViewgapError(f"{file}: {_problem(error)}") from error
+
+
+def _problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = "".join(f" #{p + 1}" if isinstance(p, int) else f".{p}" for p in problem["loc"])[1:]
+    cause = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
+    if problem["type"] == "missing":
+        cause = "it is missing. Add it"
+    text = f"{place}: {cause}" if place else cause
+    text += "" if text.endswith((".", "?")) else "."
+    if place and any(f"there is no key {key!r}" in cause for key in Design.model_fields):
+        text += " A key of the whole study must come before the file's first [table]."
+    return text
