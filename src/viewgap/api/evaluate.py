@@ -13,7 +13,7 @@ from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import choose_metrics, choose_profile
 from viewgap.spec.progress import Progress, silent
-from viewgap.spec.settings import METRICS, PhotoSettings
+from viewgap.spec.settings import METRICS, MethodSettings, PhotoSettings
 
 
 def evaluate(
@@ -25,6 +25,7 @@ def evaluate(
     renders: str | Path | None = None,
     output: str | Path | None = None,
     name: str | None = None,
+    seed: int | None = None,
     sh_degree: int | None = None,
     near: float | None = None,
     filter_2d: str | None = None,
@@ -42,11 +43,11 @@ def evaluate(
     lpips_weights: str | Path | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Score a Gaussian model, or any method's renders, on one arm's held-out views.
+    """Score a model, or any method's renders, on one arm's held-out views.
 
     `model` is a splat file or a trainer's output folder. `renders` is a folder, an archive, or a
     per_view.json to import. Rendering options left as None follow what the trainer left.
-    `output` gets the result and the renders.
+    `name` and `seed` only label the result. `output` gets the result and the renders.
     """
     if arm not in ARMS:
         raise ViewgapError(f"--arm: there is no arm {arm!r}. Choose {' or '.join(ARMS)}.")
@@ -85,6 +86,7 @@ def evaluate(
         scoring=Scoring(chosen, lpips_file(lpips_weights), rules),
         backend=backend,
         name=name,
+        seed=None if seed is None else checked(MethodSettings, seed=seed).seed,
         alignment_check=alignment_check,
         folder=folder,
         progress=progress,

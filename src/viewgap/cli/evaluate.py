@@ -30,6 +30,10 @@ def evaluate(
     name: Annotated[
         str | None, Option(metavar="TEXT", help="The method's name. Default: the trainer's.")
     ] = None,
+    seed: Annotated[
+        int | None,
+        Option(metavar="S", help="The seed it was trained with, so that reports pair repeats."),
+    ] = None,
     sh_degree: Annotated[
         int | None, Option(metavar="D", help="Use spherical harmonics up to this degree.")
     ] = None,
@@ -86,6 +90,7 @@ def evaluate(
             renders=renders,
             output=output,
             name=name,
+            seed=seed,
             sh_degree=sh_degree,
             near=near,
             filter_2d=filter_2d,

@@ -135,7 +135,7 @@ def score_arm(
             sha256=checksum.hexdigest(),
             masked_views=masked_views,
         ),
-        points=_points(target),
+        points=points_record(target.scene, target.holdout, target.points_policy),
         holdout_verified=subject.holdout_verified,
         environment=subject.environment,
         split=target.split,
@@ -197,17 +197,19 @@ def _uncovered(alpha: NDArray[np.float32] | None, mask: Mask | None) -> float | 
     return float(((alpha if mask is None else alpha[mask]) < 0.5).mean())
 
 
-def _points(target: Target) -> PointsRecord | None:
+def points_record(
+    scene: Scene, holdout: Holdout, policy: PointsPolicy | None
+) -> PointsRecord | None:
     try:
-        points = target.scene.points
+        points = scene.points
     except ViewgapError as error:
         log.warning("Scores do not need the scene's points, so they go uncounted: %s", error)
         return None
     if points is None:
         return None
-    kept = supported(points, target.holdout.train)
+    kept = supported(points, holdout.train)
     return PointsRecord(
-        policy=target.points_policy,
+        policy=policy,
         total=len(points.positions),
         unsupported=None if kept is None else int((~kept).sum()),
         reason="the scene does not say which views observe its points" if kept is None else None,

@@ -13,6 +13,7 @@ from viewgap.evaluation.reported import import_scores
 from viewgap.evaluation.scorer import Scorer, Scoring
 from viewgap.evaluation.splat_file import open_splat_file
 from viewgap.evaluation.trail import Trail, follow_trail
+from viewgap.evaluation.trained_photos import warn_of_other_photos
 from viewgap.protocol.holdout import Arm, Split
 from viewgap.results.folder import ResultFolder
 from viewgap.results.records import Result
@@ -23,6 +24,7 @@ from viewgap.spec.metrics import OFFICIAL_3DGS
 from viewgap.spec.progress import Progress
 from viewgap.spec.rendering import Colour
 from viewgap.spec.settings import PhotoSettings
+from viewgap.splats.backend import Backend
 from viewgap.splats.backends import choose_backend
 
 
@@ -38,26 +40,39 @@ class Evaluation:
     scoring: Scoring
     backend: str
     name: str | None
+    seed: int | None
     alignment_check: bool
     folder: ResultFolder | None
     progress: Progress
 
     def of_model(self, path: Path) -> Result:
-        trail = follow_trail(path, self.scene, self.split, self.arm)
-        backend = choose_backend(self.backend)
+        trail, backend = self._trail(path), choose_backend(self.backend)
+        if (model := trail.model_at(path)).suffix == ".npz":
+            return self._of_field(model, trail, backend)
         splats = open_splat_file(path, trail, self.scene, self.rendering, backend)
         target = self._target(trail, splats.conventions.background)
+        warn_of_other_photos(trail, target)
         subject = splats.subject(target, self.name, self.alignment_check)
         return self._score(target, subject, backend.device)
 
+    def _of_field(self, path: Path, trail: Trail, backend: Backend) -> Result:
+        # Importing NGP's kernels takes time that a Gaussian model has no use for.
+        from viewgap.evaluation.field import open_field
+
+        field = open_field(path, trail, backend)
+        self._refuse_options(f"is for Gaussian models, and {path.name} is not one")
+        if self.rendering.background not in (None, field.model.background):
+            raise ViewgapError(f"--background: {path} has its own. Leave it out.")
+        target = self._target(trail, field.model.background)
+        warn_of_other_photos(trail, target)
+        subject = field.subject(target, self.name, self.alignment_check)
+        return self._score(target, subject, backend.device)
+
     def of_renders(self, path: Path) -> Result:
-        for option, value in self.rendering:
-            if value is not None and option != "background":
-                flag = "--" + option.replace("_", "-")
-                raise ViewgapError(f"{flag} is for --model: --renders draws nothing. Leave it out.")
+        self._refuse_options("is for --model: --renders draws nothing")
         if self.folder and path.resolve().is_relative_to(self.folder.path.resolve()):
             raise ViewgapError(f"{path} is in the output folder. Choose another output folder.")
-        trail = follow_trail(path, self.scene, self.split, self.arm)
+        trail = self._trail(path)
         if path.suffix == ".json":
             return self._import(path, trail)
         target = self._target(trail, self.rendering.background or trail.background)
@@ -80,11 +95,18 @@ class Evaluation:
                 result.save(self.folder.result)
         return result
 
+    def _trail(self, path: Path) -> Trail:
+        return follow_trail(path, self.scene, self.split, self.arm).seeded(self.seed)
+
+    def _refuse_options(self, why: str) -> None:
+        for option, value in self.rendering:
+            if value is not None and option != "background":
+                raise ViewgapError(f"--{option.replace('_', '-')} {why}. Leave it out.")
+
     def _target(self, trail: Trail, background: Colour) -> Target:
         photos = Photos(self.scene, self.photos.model_copy(update={"background": background}))
         photos.check(self.split.arms[self.arm].test)
-        policy = trail.own.points.policy if trail.own and trail.own.points else None
-        return Target(self.scene, photos, self.split, self.arm, policy)
+        return Target(self.scene, photos, self.split, self.arm, trail.points)
 
     def _score(self, target: Target, subject: Subject, device: torch.device) -> Result:
         scorer = Scorer(self.scoring, device, self.progress)

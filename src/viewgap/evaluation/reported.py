@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import StrictFloat, TypeAdapter, ValidationError
 
-from viewgap.evaluation.arm import versions, view_scores
+from viewgap.evaluation.arm import points_record, versions, view_scores
 from viewgap.evaluation.renders.naming import name_files
 from viewgap.evaluation.scorer import NOT_ASKED, Scoring, mean_scores, scores_of
 from viewgap.evaluation.trail import Trail
@@ -29,7 +29,7 @@ Table = dict[str, dict[str, StrictFloat]]
 def import_scores(
     path: Path, trail: Trail, scene: Scene, split: Split, arm: Arm, asked: Scoring, name: str | None
 ) -> Result:
-    table = _last_table(path)
+    step, table = _last_table(path)
     listed = sorted({file for metric in METRICS for file in table.get(metric, ())})
     naming = name_files(path, listed, split, arm)
     angles = held_out_angles(scene, split.arms[arm])
@@ -53,16 +53,18 @@ def import_scores(
     )
     order = " Its numbers are taken to follow the order of the views." if naming.by_rank else ""
     log.warning("These scores are as %s reports them, and were not measured.%s", path, order)
+    source = trail.source(path).model_copy(update={"files": naming.files})
     return Result(
         arm=arm,
         mean=mean_scores(views),
         views=views,
-        method=trail.record(name, trail.source(path).model_copy(update={"files": naming.files})),
+        method=trail.record(name, source, step),
         profile=asked.profile.name,
         metrics=asked.metrics,
         sh_degree=None,
         conventions=None,
         photos=None,
+        points=points_record(scene, split.arms[arm], trail.points) if trail.points else None,
         origin="reported",
         holdout_verified=trail.verified,
         environment=Environment(backend=None, device="cpu", versions=versions()),
@@ -70,8 +72,8 @@ def import_scores(
     )
 
 
-def _last_table(path: Path) -> Table:
-    """The scores at the last step, which is the number in a key such as "ours_30000"."""
+def _last_table(path: Path) -> tuple[str, Table]:
+    """The last step's key, such as "ours_30000", and its scores."""
     wrong = ViewgapError(
         f"{path} does not hold a score for each view. Give the per_view.json that metrics.py "
         "writes beside results.json; it is empty unless the trainer was run with --eval."
@@ -86,4 +88,4 @@ def _last_table(path: Path) -> Table:
     table = {metric.lower(): values for metric, values in steps.get(last, {}).items()}
     if not any(table.get(metric) for metric in METRICS):
         raise wrong
-    return table
+    return last, table

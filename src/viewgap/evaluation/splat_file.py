@@ -30,6 +30,8 @@ OTHER_CONVENTIONS = {
     "--filter-2d mip": RenderingOptions(filter_2d="mip"),
 }
 CLEARLY_BETTER_DB = 1.0
+HALF_TURN = np.diag([1.0, -1, -1, 1])
+"""SPZ has axes of its own, but some writers leave a model in the PLY's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +85,10 @@ class SplatFile:
             flag: self._placed(options.over(self.conventions), model.frame)
             for flag, options in OTHER_CONVENTIONS.items()
         }
+        point = "stored" if self.centred else "centre"
+        others[f"--principal-point {point}"] = replace(model, centred=not self.centred)
         # viewgap's own model of this very scene is in its frame, however little it has learnt.
         if fit.fault and not (self.trail.own and not model.moved):
-            point = "stored" if self.centred else "centre"
-            others[f"--principal-point {point}"] = replace(model, centred=not self.centred)
             others["--frame scene"] = replace(model, frame=np.eye(4))
             cures = (flag for flag, other in others.items() if _cures(fit_of(other), fit))
             raise self._misaligned(model, fit, next(cures, None))
@@ -128,14 +130,14 @@ class SplatFile:
 def open_splat_file(
     path: Path, trail: Trail, scene: Scene, options: RenderingOptions, backend: Backend
 ) -> SplatFile:
-    if path.is_dir() and not (path / "meta.json").exists():
-        if trail.model is None:
-            raise ViewgapError(
-                f"{path} is not a trainer's output folder with a saved model. Name the model's "
-                "file, or score the method's images with --renders."
-            )
-        path = trail.model
+    path = trail.model_at(path)
     gaussians, stated = read_splats(path)
+    if path.suffix.lower() == ".splat":
+        log.warning(
+            "%s is in a format without view-dependent colour, which can cost several dB. "
+            "To score the method, give the trainer's own PLY.",
+            path,
+        )
     sh_degree = gaussians.sh_degree if options.sh_degree is None else options.sh_degree
     if not 0 <= sh_degree <= gaussians.sh_degree:
         raise ViewgapError(
@@ -160,17 +162,18 @@ def open_splat_file(
         gaussians=gaussians.to(backend.device),
         sh_degree=sh_degree,
         conventions=options.over(conventions),
-        guessed=not (stated or options.filter_2d or options.background),
+        guessed=not (stated or options.filter_2d),
         centred=options.principal_point == "centre" if options.principal_point else centred,
-        frames=_frames(options.frame, trail, scene),
+        frames=_frames(options.frame, path, trail, scene),
         backend=backend,
     )
 
 
-def _frames(named: str | Path | None, trail: Trail, scene: Scene) -> list[Floats]:
-    if named is None and trail.run:
-        return trail.run.frames(scene)
-    return [np.eye(4) if named is None or named == "scene" else read_frame(Path(named))]
+def _frames(named: str | Path | None, path: Path, trail: Trail, scene: Scene) -> list[Floats]:
+    if named is not None:
+        return [np.eye(4) if named == "scene" else read_frame(Path(named))]
+    frames = trail.run.frames(scene) if trail.run else [np.eye(4)]
+    return frames + [HALF_TURN @ frame for frame in frames if path.suffix.lower() == ".spz"]
 
 
 def _cures(other: Fit, fit: Fit) -> bool:

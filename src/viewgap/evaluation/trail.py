@@ -2,12 +2,16 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from viewgap.evaluation.steps import saved_step
 from viewgap.interop.audit import audit_run
+from viewgap.interop.commands import RECORD, Export, export_around
 from viewgap.interop.runs import TrainerRun, read_run
 from viewgap.protocol.holdout import ARMS, Arm, Split
+from viewgap.protocol.points import PointsPolicy
 from viewgap.results.folder import ResultFolder, RunFolder
 from viewgap.results.records import MethodRecord, Result, SavedModel, Source
 from viewgap.scene.model import Scene
@@ -31,6 +35,8 @@ class Trail:
     run: TrainerRun | None = None
     own: Result | None = None
     """viewgap's earlier scores of this model in this scene."""
+    points: PointsPolicy | None = None
+    """Which starting points viewgap gave it, in a run or an export."""
 
     @property
     def background(self) -> Colour:
@@ -38,12 +44,39 @@ class Trail:
             return self.own.photos.background
         return self.run.conventions.background if self.run else BLACK
 
+    def model_at(self, path: Path) -> Path:
+        """The model that `path` is, or that it holds as a run's folder."""
+        if not path.is_dir() or (path / "meta.json").exists():
+            return path
+        if self.model is None:
+            raise ViewgapError(
+                f"{path} is not a trainer's output folder with a saved model. Name the model's "
+                "file, or score the method's images with --renders."
+            )
+        if self.run is None and self.model.is_dir():
+            raise ViewgapError(f"{path} was trained by a command. Give its output, {self.model}.")
+        return self.model
+
     def source(self, path: Path) -> Source:
         trainer = self.run.trainer if self.run else "viewgap" if self.method.training else None
         return Source(path=str(path.absolute()), trainer=trainer, audit=self.audit)
 
-    def record(self, name: str | None, source: Source) -> MethodRecord:
-        return self.method.model_copy(update={"name": name or self.method.name, "source": source})
+    def seeded(self, seed: int | None) -> "Trail":
+        """With the seed that the user says it had."""
+        if seed is None:
+            return self
+        if self.method.seed not in (None, seed):
+            raise ViewgapError(
+                f"--seed {seed}: it was trained with seed {self.method.seed}. Leave it out."
+            )
+        return replace(self, method=self.method.model_copy(update={"seed": seed}))
+
+    def record(self, name: str | None, source: Source, within: str = "") -> MethodRecord:
+        """With the step as a setting, so that an arm that stopped early pairs with no other."""
+        step = None if self.method.training else saved_step(Path(source.path, within))
+        settings = self.method.settings | ({} if step is None else {"saved_step": step})
+        known = {"name": name or self.method.name, "settings": settings, "source": source}
+        return self.method.model_copy(update=known)
 
 
 def follow_trail(path: Path, scene: Scene, split: Split, arm: Arm) -> Trail:
@@ -62,15 +95,26 @@ def file_sha256(path: Path) -> str:
 
 
 def _outside_run(path: Path, scene: Scene, split: Split, arm: Arm) -> Trail:
-    run = read_run(path)
+    run, points = read_run(path), _exported_points(path)
     if run is None:
         audit = "No trainer's files show which views this was trained on."
-        return Trail(MethodRecord(name="external"), False, audit)
-    found = audit_run(run, scene, split, arm)
+        return Trail(MethodRecord(name="external"), False, audit, points=points)
+    # Scores and archives, too, may be left from an earlier run in the same folder.
+    files = [file for file in (run.model, path) if file and file.is_file()]
+    oldest = min(files, key=lambda file: file.lstat().st_mtime, default=run.model)
+    found = audit_run(replace(run, model=oldest), scene, split, arm)
     if found.verdict in PROVEN_LEAKS:
         raise ViewgapError(f"{path} cannot be scored as the {arm} arm. {found.explanation}")
     method = MethodRecord(name=run.trainer, settings=run.settings)
-    return Trail(method, found.verdict == "honoured", found.explanation, run.model, run)
+    verified = found.verdict == "honoured"
+    return Trail(method, verified, found.explanation, run.model, run, points=points)
+
+
+def _exported_points(path: Path) -> PointsPolicy | None:
+    export = export_around(Path(os.path.abspath(path)))  # noqa: PTH100 (links stay in their folder)
+    if export is None or not (export / RECORD).is_file():
+        return None
+    return "train-only" if Export.load(export / RECORD).points == "train-only" else "all"
 
 
 def _own_run(path: Path, split: Split, arm: Arm) -> Trail | None:
@@ -105,4 +149,5 @@ def _own_run(path: Path, split: Split, arm: Arm) -> Trail | None:
     earlier = folder.load() if folder.result.exists() else None
     if earlier and earlier.split.scene.fingerprint != split.scene.fingerprint:
         earlier = None
-    return Trail(saved.method, verified, audit, model, own=earlier)
+    points = earlier.points.policy if earlier and earlier.points else None
+    return Trail(saved.method, verified, audit, model, own=earlier, points=points)

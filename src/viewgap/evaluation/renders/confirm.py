@@ -3,15 +3,15 @@
 import logging
 from collections.abc import Callable
 from functools import cache
-from statistics import fmean
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from viewgap.evaluation.arm import Target
-from viewgap.evaluation.likeness import correlation, detail, shrunk
+from viewgap.evaluation.likeness import shrunk
 from viewgap.evaluation.renders.layout import Picture
+from viewgap.evaluation.renders.order import check_arm, check_order
 from viewgap.evaluation.renders.pairs import Pairs
 from viewgap.protocol.holdout import Arm
 from viewgap.scene.model import Pixels
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 THUMBNAIL = (24, 24)
 SAME_PHOTO = 3.0
 """The RMS difference of thumbnails, in levels, that resampling and JPEG stay under."""
-CLEARLY_LIKER = 0.1
 
 
 def confirm(
@@ -56,12 +55,14 @@ def confirm(
     if altered:
         log.warning(
             "The ground truth in %s shows the right photo, but was resized or compressed another "
-            "way than the scene's, which is what is scored. That can move PSNR by 0.5 dB.",
+            "way than the scene's, which is what is scored. That can move PSNR by 0.5 dB, "
+            "and another --lens than the trainer's by more.",
             where / altered[0],
         )
     if by_rank and unconfirmed:
         if check:
-            _check_arm(confirmed, pairs, target)
+            check_arm(confirmed, pairs, target)
+            check_order(confirmed, pairs)
         log.warning(
             "No ground truth was saved in %s, so its numbers are taken to follow the order of the "
             "held-out views' names.",
@@ -110,22 +111,3 @@ def _other_photo(
         f"{start} is the photo {found!r}, where the {arm} arm has {name!r}. These renders are of "
         "another arm or split: check --arm and --split."
     )
-
-
-def _check_arm(pictures: dict[str, Picture], pairs: Pairs, target: Target) -> None:
-    """Both arms number their renders alike, so only the pictures tell them apart."""
-    other: Arm = "extrap" if target.arm == "interp" else "interp"
-    present = {view.name for view in target.scene.views if view.photo}
-    rivals, leads = target.split.arms[other].test, []
-    if len(rivals) != len(pictures):
-        return
-    for (name, picture), rival in zip(pictures.items(), rivals, strict=True):
-        if rival != name and rival in present:
-            render = detail(pairs.render(picture, name))
-            ours, theirs = (detail(target.photos.load(view)) for view in (name, rival))
-            leads.append(correlation(render, theirs) - correlation(render, ours))
-    if leads and fmean(leads) > CLEARLY_LIKER:
-        raise ViewgapError(
-            f"The renders in {pairs.store.path} look like the {other} arm's views, not the "
-            f"{target.arm} arm's. Check --arm, or add --no-alignment-check to score them anyway."
-        )

@@ -37,6 +37,8 @@ def locate(path: Path) -> tuple[Path, str]:
         return max(archives, key=lambda file: int(re.sub(r"\D", "", file.name))), ""
     # The ground truth of a folder of renders lies beside it.
     path = path.resolve()
+    if re.fullmatch(r"gt(-color|_-?\d+)?", path.name):
+        raise ViewgapError(f"{path} is a trainer's copy of the photos. Give the renders beside it.")
     if (truth := _truth_folder(path.name)) and (path.parent / truth).is_dir():
         return path.parent, path.name + "/"
     return path, ""

@@ -57,6 +57,7 @@ def open_renders(
                 "%s is a JPEG, whose loss is scored along with the method's. Save renders as PNG.",
                 place / jpeg,
             )
-        method = trail.record(name, trail.source(place).model_copy(update={"files": files}))
+        source = trail.source(place).model_copy(update={"files": files})
+        method = trail.record(name, source, next(iter(files.values())))
         environment = Environment(backend=None, device=device.type, versions=versions())
         yield Subject(SavedRenders(pairs, pictures), method, environment, None, trail.verified)
