@@ -15,7 +15,13 @@ import viewgap
 from tests.evaluation.outputs import bare_ply, blobs
 from tests.tiny import write_scene
 
-SIZE, COUNTS, OPEN_FILES = (640, 480), (200, 2000), 256
+SIZE, COUNTS, OPEN_FILES = (640, 480), (80, 800), 64
+WARM_UP = """
+import pathlib, tempfile
+from tests.evaluation.outputs import capture
+with tempfile.TemporaryDirectory() as folder:
+    capture(pathlib.Path(folder))
+"""
 
 
 def peak_mb(*arguments):
@@ -44,9 +50,9 @@ def measure(folder, count):
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
     print(f"{SIZE[0]}x{SIZE[1]} photos, one in 8 scored, at most {OPEN_FILES} open files")
-    # The first pass may compile the rasteriser, which takes memory of its own.
-    for count in (16, *COUNTS):
+    # Compiling the rasteriser takes memory of its own, so it must not happen in a measured process.
+    subprocess.run([sys.executable, "-c", WARM_UP], check=True)
+    for count in COUNTS:
         with tempfile.TemporaryDirectory() as scratch:
             model, renders = measure(Path(scratch), count)
-        if count in COUNTS:
-            print(f"{count:,} photos: --model {model:.0f} MB, --renders {renders:.0f} MB")
+        print(f"{count:,} photos: --model {model:.0f} MB, --renders {renders:.0f} MB")

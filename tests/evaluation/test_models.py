@@ -18,6 +18,7 @@ from tests.evaluation.outputs import (
     official_run,
     similarity,
 )
+from tests.scene import splat_files
 from viewgap import ViewgapError
 from viewgap.evaluation.trail import file_sha256
 from viewgap.interop.trainers.gsplat_frame import normalised_frames
@@ -26,6 +27,7 @@ from viewgap.spec.rendering import RenderConventions
 from viewgap.splats.ply import read_ply
 
 ELSEWHERE = similarity((30, 70, -20), (1, -2, 0.5), 0.01)
+HALF_TURN = similarity((180, 0, 0))
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,12 @@ def bonsai(data):
 @pytest.fixture(scope="module")
 def bonsai_model(data):
     return data / "models" / "bonsai-interp" / "point_cloud.ply"
+
+
+@pytest.fixture(scope="module")
+def packable(tmp_path_factory):
+    model = splat_files.packable_model(200, 0)
+    return model, capture(tmp_path_factory.mktemp("packable"), model)
 
 
 def test_the_bonsai_interp_run_is_refused_as_the_extrap_arm(bonsai, bonsai_model, tmp_path):
@@ -106,6 +114,31 @@ def test_the_principal_point_is_named_as_the_cause(tmp_path):
     ring = capture(tmp_path / "scene", cx=42, drawn_cx=48)
     with pytest.raises(ViewgapError, match="does line up with --principal-point centre"):
         ring.evaluate(model=bare_ply(tmp_path / "a.ply", blobs()))
+
+
+def test_a_principal_point_that_is_slightly_off_is_noticed(tmp_path, caplog):
+    ring = capture(tmp_path / "scene", cx=47.6, drawn_cx=48)
+    assert ring.evaluate(model=bare_ply(tmp_path / "a.ply", blobs())).mean.psnr < 40
+    assert "better with --principal-point centre" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "pack", "turned"),
+    [
+        ("a.splat", splat_files.splat, False),
+        ("a.ply", splat_files.compressed_ply, False),
+        ("a.sog", lambda model: splat_files.zipped(splat_files.sog_members(model)), False),
+        ("a.spz", lambda model: splat_files.spz(moved(model, HALF_TURN), 4), False),
+        ("a.spz", lambda model: splat_files.spz(model, 3), True),
+    ],
+)
+def test_a_packed_model_is_scored(packable, tmp_path, caplog, name, pack, turned):
+    model, ring = packable
+    (tmp_path / name).write_bytes(pack(model))
+    result = ring.evaluate(model=tmp_path / name)
+    assert result.mean.psnr > 38
+    assert (result.method.source.placement.frame is not None) == turned
+    assert ("without view-dependent colour" in caplog.text) == (name == "a.splat")
 
 
 def test_filter_3d_marks_a_model_as_mip_splattings(tmp_path):

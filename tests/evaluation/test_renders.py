@@ -120,6 +120,7 @@ def test_ground_truth_recovers_another_order(ring, tmp_path):
         ("{name}", {"arm": "interp"}, "all of the interp arm's"),
         ("{i:05}.png", {"arm": "interp"}, "look like the interp arm's"),
         ("{i:05}.png", {"arm": "interp", "truth": "left"}, "is the photo '000.png'"),
+        ("{i:05}.png", {"order": (2, 1, 0)}, "2 renders seem out of order"),
         ("{i:05}.png", {"order": (0, 1, 1), "truth": "left"}, "both of the view"),
         ("{name}", {"truth": "{name}.png"}, "Keep one file a view"),
         ("test_preds_1/{i}.png", {"truth": "test_preds_2/{i}.png"}, "several sets"),
@@ -138,6 +139,18 @@ def test_renders_are_not_resized_redrawn_or_overwritten(ring, tmp_path):
         ring.evaluate(renders=tmp_path, sh_degree=0)
     with pytest.raises(ViewgapError, match="output folder"):
         ring.evaluate(renders=tmp_path / "renders", output=tmp_path)
+
+
+def test_the_photos_are_never_taken_for_renders(ring, tmp_path):
+    write(ring, tmp_path, "renders/{i}.png", "gt/{i}.png")
+    with pytest.raises(ViewgapError, match="copy of the photos"):
+        ring.evaluate(renders=tmp_path / "gt")
+    # The right half is the photo as another resampling gives it.
+    for name in ring.split.arms.extrap.test:
+        photo = ring.photo(name)
+        save(tmp_path / "pairs" / name, np.hstack([photo ^ 4, photo ^ 2]))
+    with pytest.raises(ViewgapError, match="unclear which is the render"):
+        ring.evaluate(renders=tmp_path / "pairs")
 
 
 def test_ground_truth_of_no_photo_is_refused(ring, tmp_path):

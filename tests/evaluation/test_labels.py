@@ -1,0 +1,160 @@
+"""What a result says of how its model was made, which decides what a report pairs it with."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import viewgap
+from tests.evaluation.outputs import bare_ply, blobs, official_run, save
+from tests.methods.ngp.test_method import QUICK
+from tests.tiny import write_scene
+from viewgap import ViewgapError
+from viewgap.analysis.gap import mismatch
+from viewgap.evaluation.steps import saved_step
+from viewgap.protocol.folds import fold_splits
+from viewgap.results.records import Result, Selection
+
+
+def trained(ring, folder, arm, step=30000, **arguments):
+    model = bare_ply(
+        official_run(folder, ring.scene, ring.split.arms[arm].test, **arguments), blobs()
+    )
+    model.parent.rename(model.parent.with_name(f"iteration_{step}"))
+    return folder
+
+
+def test_an_arm_that_stopped_early_pairs_with_no_finished_one(ring, tmp_path):
+    interp, extrap, early = (
+        ring.evaluate(arm, model=trained(ring, tmp_path / f"{arm}{step}", arm, step))
+        for arm, step in (("interp", 30000), ("extrap", 30000), ("extrap", 7000))
+    )
+    assert mismatch(interp, extrap, ()) is None
+    assert "saved_step (30000 for interp, 7000 for extrap)" in mismatch(interp, early, ())
+
+
+@pytest.mark.parametrize(
+    ("path", "step"),
+    [
+        ("ckpts/ckpt_6999_rank0.pt", 6999),
+        ("ply/point_cloud_6999.ply", 6999),
+        ("export_05000.ply", 5000),
+        ("test/ours_7/test_preds_-1/00000.png", 7),
+        ("per_view.json/ours_7", 7),
+        ("renders/val_step6999_0000.png", 6999),
+        ("predictions-30.tar.gz/color/cam/a.png", 30),
+        ("ours_1/interp.ply", None),
+        ("eval_2/interp/point_cloud.ply", None),
+    ],
+)
+def test_only_a_trainers_own_names_give_a_step(path, step):
+    assert saved_step(Path("/out", path)) == step
+
+
+def test_an_exports_points_policy_is_recorded(tmp_path):
+    scene = viewgap.load_scene(write_scene(tmp_path / "scene", tracks=True))
+    split = viewgap.split(scene)
+    made = viewgap.export(
+        scene, split=split, output=tmp_path / "export", trainer="3dgs", points="train-only"
+    )
+    # A fork that leaves no traces of its own is known by its place alone.
+    model = bare_ply(Path(made.arms["extrap"].model) / "model.ply", blobs())
+    (scores := model.with_name("per_view.json")).write_text(
+        json.dumps({"ours_1": {"PSNR": {"0.png": 20.0, "1.png": 21.0}}})
+    )
+    usual = {"split": split, "arm": "extrap", "metrics": "psnr", "alignment_check": False}
+    for given, policy in (
+        ({"model": model}, "train-only"),
+        ({"renders": scores}, "train-only"),
+        ({"model": shutil.copy(model, tmp_path)}, None),
+    ):
+        assert viewgap.evaluate(scene, backend="cpu", **usual | given).points.policy == policy
+
+
+def test_scores_left_from_an_earlier_run_are_not_verified(ring, tmp_path):
+    scores = trained(ring, tmp_path, "extrap") / "per_view.json"
+    scores.write_text(json.dumps({"ours_9": {"PSNR": {f"{i}.png": 20.0 for i in range(3)}}}))
+    fresh = ring.evaluate(renders=scores, seed=4)
+    assert (fresh.holdout_verified, fresh.method.seed) == (True, 4)
+    assert fresh.method.settings["saved_step"] == 9
+    os.utime(scores, (0, 0))
+    stale = ring.evaluate(renders=scores)
+    assert (stale.holdout_verified, stale.method.seed) == (False, None)
+    assert "per_view.json is older" in stale.method.source.audit
+    with pytest.raises(ViewgapError, match="--seed"):
+        ring.evaluate(renders=scores, seed=-1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "flag"),
+    [
+        ({"images": "images_4", "resolution": 1}, "-i images_4"),
+        ({"images": "images", "resolution": 2}, "-r 2"),
+        ({"images": "images", "resolution": 800}, "-r 800"),
+        ({"images": "images", "resolution": -1}, None),
+    ],
+)
+def test_training_on_smaller_photos_is_noticed(ring, tmp_path, caplog, arguments, flag):
+    ring.evaluate(model=trained(ring, tmp_path, "extrap", **arguments))
+    wanted = [f"The model was trained with {flag}"] if flag else []
+    assert [
+        r.message.partition(",")[0] for r in caplog.records if r.levelname == "WARNING"
+    ] == wanted
+
+
+def test_an_ngp_arm_gets_the_scores_of_its_run(tmp_path, caplog):
+    scene, run = write_scene(tmp_path / "scene", size=(20, 16)), tmp_path / "run"
+    usual = {"metrics": "psnr", "backend": "cpu"}
+    viewgap.run(scene, output=run, method="ngp", steps=2, settings=QUICK, seed=3, **usual)
+    usual |= {"split": run / "split.json", "arm": "extrap"}
+    again, first = (
+        viewgap.evaluate(scene, model=run, **usual),
+        Result.load(run / "extrap/result.json"),
+    )
+    assert (again.views, again.method.settings) == (first.views, first.method.settings)
+    assert (again.holdout_verified, again.method.seed, again.points) == (True, 3, first.points)
+    viewgap.evaluate(scene, model=run / "extrap", max_size=16, **usual)
+    assert "trained with --max-size unset" in caplog.text
+    for options, cause in (
+        ({"model": run / "interp" / "ngp.npz"}, "It is the interp arm's model"),
+        ({"near": 1}, "--near is for Gaussian models"),
+        ({"seed": 4}, "trained with seed 3"),
+        ({"model": shutil.copy(run / "extrap" / "ngp.npz", tmp_path)}, "does not line up"),
+    ):
+        with pytest.raises(ViewgapError, match=cause):
+            viewgap.evaluate(scene, **{"model": run} | usual | options)
+
+
+def test_a_withheld_view_is_not_scored(tmp_path):
+    scene = viewgap.load_scene(write_scene(tmp_path / "scene", count=20))
+    split = next(fold for fold in fold_splits(scene) if fold.arms.extrap.withheld)
+    for view in scene.views:
+        save(tmp_path / "renders" / view.name, np.array(Image.open(view.photo)) ^ 1)
+    result = viewgap.evaluate(
+        scene, split=split, arm="extrap", renders=tmp_path / "renders", metrics="psnr"
+    )
+    assert tuple(view.name for view in result.views) == split.arms.extrap.test
+
+
+def test_a_selection_changes_the_holdout_and_must_fit_it(ring, tmp_path):
+    result, base = (
+        ring.evaluate(model=bare_ply(tmp_path / "a.ply", blobs())),
+        ring.split.arms.extrap,
+    )
+    assert result.holdout == base
+
+    def with_added(*added, arm="extrap"):
+        selection = Selection(strategy="random", repeat=0, added=added, fixed=base.test[1:2])
+        return Result.model_validate(dict(result) | {"selection": selection, "arm": arm})
+
+    holdout = with_added(base.test[0]).holdout
+    assert (set(holdout.train), holdout.test) == ({*base.train, base.test[0]}, base.test[1:])
+    for added in (base.train[0], base.test[1]):
+        with pytest.raises(ValueError, match="distinct held-out views"):
+            with_added(added)
+    with pytest.raises(ValueError, match="only the extrap arm"):
+        with_added(base.test[0], arm="interp")
