@@ -44,6 +44,7 @@ def resume(checkpoint, progress):
     if checkpoint.exists():
         print(f"resumed from {checkpoint.read_text()}")
         return
+    print(f"pid {os.getpid()}", flush=True)
     checkpoint.write_text("step 5")
     progress("Training", 5, 10)
     time.sleep(120)

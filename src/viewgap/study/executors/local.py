@@ -18,7 +18,7 @@ from threading import Lock, Thread
 from viewgap.spec.errors import ViewgapError
 from viewgap.study.executors import worker
 from viewgap.study.executors.settings import ExecutorSettings
-from viewgap.study.executors.task import Event, Task, died
+from viewgap.study.executors.task import Event, Task, died, limits
 
 START = f"import sys; sys.path[:] = sys.argv[1:]; from {worker.__name__} import main; main()"
 VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -52,8 +52,7 @@ def environments(settings: ExecutorSettings, tasks: int) -> list[dict[str, str]]
     cards = cards or [""]
     count = min(settings.workers or len(cards), tasks)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    share = str(max(1, cores // count))
-    threads = {"OMP_NUM_THREADS": share, "NUMBA_NUM_THREADS": share} if count > 1 else {}
+    threads = limits(max(1, cores // count)) if count > 1 else {}
     return [{**threads, **os.environ, VISIBLE: cards[i % len(cards)]} for i in range(count)]
 
 

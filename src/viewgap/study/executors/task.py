@@ -48,6 +48,12 @@ def died(index: int, task: Task, error: str) -> Event:
     return ending(index, error)
 
 
+def limits(cores: int, use_gpu: bool = True) -> dict[str, str]:
+    """The environment that keeps a worker to its share of a machine."""
+    threads = {"OMP_NUM_THREADS": str(cores), "NUMBA_NUM_THREADS": str(cores)}
+    return threads if use_gpu else {**threads, "CUDA_VISIBLE_DEVICES": ""}
+
+
 def perform(task: Task, report: Callable[[float], None], every_s: float) -> str | None:
     """Run a task in this process, which is a worker's. Returns why it failed, if it did."""
     due = 0.0

@@ -1,0 +1,107 @@
+import re
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+from pydantic import ValidationError
+
+from tests.study.executors import calls
+from tests.study.executors.watching import await_death, await_file, endings, tasks_of
+from viewgap.spec.errors import ViewgapError
+from viewgap.study.executors import Event, ExecutorSettings, Task, execute
+from viewgap.study.executors.local import environments
+
+UNGUARDED = f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parents[3])!r})
+from functools import partial
+from pathlib import Path
+from tests.study.executors.calls import hang
+from viewgap.study.executors import ExecutorSettings, Task, execute
+
+print("started", flush=True)
+task = Task("hang", partial(hang, Path("pid")), Path("log"))
+list(execute([task], ExecutorSettings(gpus=0), Path("executor")))
+"""
+
+
+def test_a_worker_is_kept_until_a_task_fails(local, tmp_path):
+    tasks = tasks_of(tmp_path, calls.chatter, calls.chatter, calls.divide, calls.chatter)
+    events = list(execute(tasks, local, tmp_path))
+    assert events[:3] == [Event(0, "running"), Event(0, "running", 0.25), Event(0, "done", 1)]
+    first, second, last = (re.findall(r"pid \d+", tasks[i].log.read_text()) for i in (0, 1, 3))
+    assert first == second != last
+
+
+def test_workers_run_at_once(tmp_path):
+    pids = [tmp_path / "first", tmp_path / "second"]
+    tasks = tasks_of(tmp_path, *(partial(calls.hang, pid) for pid in pids))
+    events = execute(tasks, ExecutorSettings(gpus=0, workers=2), tmp_path)
+    next(events)
+    assert await_file(pids[0]) != await_file(pids[1])
+    events.close()
+
+
+def test_a_script_needs_no_guard_and_its_worker_dies_with_it(tmp_path):
+    (tmp_path / "script.py").write_text(UNGUARDED)
+    words = [sys.executable, "script.py"]
+    with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE) as script:
+        try:
+            worker = await_file(tmp_path / "pid")
+        finally:
+            script.kill()
+        await_death(worker)
+        assert script.stdout.read() == b"started\n"
+
+
+def test_a_log_on_a_full_disk_fails_its_task_alone(local, tmp_path):
+    tasks = [Task("full", calls.chatter, Path("/dev/full")), *tasks_of(tmp_path, calls.chatter)]
+    full, other = endings(execute(tasks, local, tmp_path))
+    assert "No space left" in full.error
+    assert other.state == "done"
+
+
+@pytest.mark.parametrize(
+    ("visible", "count", "settings", "expected"),
+    [
+        (None, 0, {}, [""]),
+        (None, 2, {}, ["0", "1"]),
+        ("3, GPU-8a", 2, {}, ["3", "GPU-8a"]),
+        ("2,-1,0", 1, {}, ["2"]),
+        ("5,7", 2, {"workers": 3}, ["5", "7", "5"]),
+        ("5,7", 2, {"workers": 1}, ["5"]),
+        ("5,7", 2, {"gpus": 0, "workers": 9}, [""] * 4),
+    ],
+)
+def test_each_worker_gets_one_visible_card(monkeypatch, visible, count, settings, expected):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: count)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    found = environments(ExecutorSettings(**settings), tasks=4)
+    assert [env["CUDA_VISIBLE_DEVICES"] for env in found] == expected
+
+
+@pytest.mark.parametrize(("name", "library"), [("slurm", "submitit"), ("ray", "ray")])
+def test_a_missing_extra_is_named(monkeypatch, tmp_path, name, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ViewgapError, match=rf"needs {library}.*\[{name}\]"):
+        next(execute(tasks_of(tmp_path, calls.chatter), ExecutorSettings(name=name), tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"partition": "gpu"}, "partition is for the slurm executor, not local"),
+        ({"name": "slurm", "address": "auto"}, "address is for the ray executor"),
+        ({"name": "slurm", "sbatch": {"time": "1:00:00"}}, "cannot set time"),
+        ({"name": "slurm", "sbatch": {"comment": "two\nlines"}}, "pattern"),
+        ({"name": "slurm", "sbatch": {"exclusive": False}}, "exclusive"),
+        ({"workers": 0}, "greater than 0"),
+    ],
+)
+def test_settings_that_would_mislead_are_refused(table, message):
+    with pytest.raises(ValidationError, match=message):
+        ExecutorSettings(**table)
