@@ -1,7 +1,10 @@
 import pytest
 
 from tests.lpips_fixtures import offline, weights
-from viewgap.study import pair
+from tests.study.here import execute_here
+from viewgap.report import folder
+from viewgap.report.findings import analyse
+from viewgap.study import pair, runner
 
 __all__ = ["offline", "weights"]
 
@@ -10,3 +13,17 @@ __all__ = ["offline", "weights"]
 def no_report(monkeypatch):
     """Drawing the page would take most of a small run's time."""
     monkeypatch.setattr(pair, "write_report", lambda *_: None)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Run a study's jobs here and draw no report. Gives the labels of the jobs that were sent."""
+    sent = []
+
+    def noting(tasks, *more):
+        sent.extend(task.name for task in tasks)
+        return execute_here(tasks, *more)
+
+    monkeypatch.setattr(runner, "execute", noting)
+    monkeypatch.setattr(folder, "write_folder", lambda _, grid, *more: analyse(grid))
+    return sent

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import astuple
 
 import numpy as np
 
@@ -13,6 +12,8 @@ from viewgap.results.run import RunRecord
 from viewgap.scene.model import Points, Scene
 from viewgap.scene.photos import Photos
 from viewgap.study.trainers import Trainer
+
+_ENCODER = json.JSONEncoder(sort_keys=True)
 
 
 def describe_run(scene: Scene, photos: Photos, split: Split, trainer: Trainer) -> RunRecord:
@@ -46,15 +47,16 @@ def scene_sha256(scene: Scene, photos: Photos, points: PointsPolicy) -> str:
 
 
 def sha256_of(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_ENCODER.encode(values).encode()).hexdigest()
 
 
 def _cameras_sha256(scene: Scene) -> str:
     checksum = hashlib.sha256()
     for view in scene.views:
-        numbers = np.hstack([np.ravel(value) for value in astuple(view.camera)])
+        c = view.camera
+        numbers = [c.width, c.height, c.fx, c.fy, c.cx, c.cy, *c.rotation.flat, *c.translation]
         # In float32, since another machine may compute a pose's last digits differently.
-        checksum.update(numbers.astype(np.float32).tobytes() + repr(view.lens).encode())
+        checksum.update(np.array(numbers, np.float32).tobytes() + repr(view.lens).encode())
     return checksum.hexdigest()
 
 

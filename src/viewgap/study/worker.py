@@ -1,4 +1,4 @@
-"""Doing a job. A process keeps its scene, photos and scorer from one job to the next."""
+"""Doing a job. A process keeps its scene, photos, back end and scorer for the next."""
 
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -16,6 +16,7 @@ from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress, silent
 from viewgap.spec.settings import PhotoSettings
+from viewgap.splats.backends import choose_backend
 from viewgap.study.describe import scene_sha256
 from viewgap.study.job import Accepts, Job, SceneAddress
 from viewgap.study.role import Role
@@ -24,11 +25,15 @@ from viewgap.study.trainers import make_trainer
 
 KEPT_BYTES = 2**30
 
+_backend = lru_cache(1)(choose_backend)
+
 
 def run_job(job: Job, scoring: Scoring, keep_model: bool, wait: bool, progress: Progress) -> None:
     """Do what the folder lacks. Without `wait`, a job that another process has is left alone."""
     with suppress(InUse), locked(job.folder.path, wait):
         trainer = make_trainer(job.options)
+        if trainer.rasterises:
+            trainer.backend = _backend(job.options.backend)
         scorer = _scorer(scoring, trainer.device)
         accepts = partial(stands, scorer)
         for role in job.lacking(accepts):

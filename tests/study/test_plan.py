@@ -1,0 +1,191 @@
+"""Which jobs a study file makes, and which files are refused. Nothing here trains."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import viewgap
+from tests.tiny import write_scene
+from viewgap import ViewgapError
+from viewgap.datasets.download import photo_folder
+from viewgap.results.study import StudyFolder
+from viewgap.study.design import read_design
+from viewgap.study.plan import Plan
+
+STUDIES = Path(__file__).parents[2] / "studies"
+# Slurm's workers have the back end, so planning for them starts none here.
+SLURM = '\n[executor]\nname = "slurm"\n'
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plans")
+    write_scene(folder / "ring", 27)
+    write_scene(folder / "wide", 24, (40, 24))
+    (folder / "mine.txt").write_text("002.png\n011.png\n")
+    return folder
+
+
+@pytest.fixture
+def plan(home):
+    def plan(text, scenes='["ring"]', executor=SLURM):
+        file = home / "study.toml"
+        file.write_text(f"scenes = {scenes}\n{text}{executor}")
+        return Plan(read_design(file), file, StudyFolder(home / "out")).jobs
+
+    return plan
+
+
+def keys(jobs):
+    return {job.key for job in jobs}
+
+
+def test_experiments_share_jobs_and_each_keeps_its_results(plan):
+    tables = ["pair]", "sectors]", "folds]", "counts]\nheld_out = [4, 6]", "ablation]"]
+    alone = [plan(f"[experiments.{table}") for table in tables]
+    together = plan("\n".join(f"[experiments.{table}" for table in tables))
+    assert [len(jobs) for jobs in alone] == [2, 9, 16, 4, 7]
+    assert keys(together) == set().union(*map(keys, alone))
+    pair, sectors, folds, counts, ablation = map(keys, alone)
+    assert alone[0][0].key in sectors & folds & counts
+    assert pair & ablation == {alone[0][1].key}
+
+    def results(jobs):
+        return {(job.key, name) for job in jobs for name in job.roles}
+
+    assert results(together) == set().union(*map(results, alone))
+    models = [(job.options.method.name, *job.roles.values())[:2] for job in together]
+    assert len({(name, role.holdout.train) for name, role in models}) == len(together)
+
+
+def test_selection_adds_views_to_the_extrap_arm_both_ways(plan):
+    roles = [
+        role
+        for job in plan("[experiments.selection]\nadded = [1, 2]\nrepeats = 3")
+        for role in job.roles.values()
+    ]
+    base, *choices = sorted(roles, key=lambda role: role.selection is not None)
+    kinds = Counter((r.selection.strategy, bool(r.selection.fixed)) for r in choices)
+    assert kinds == {(s, fixed): n for s, n in [("coverage", 2), ("random", 6)] for fixed in (0, 1)}
+    for role in choices:
+        assert set(role.holdout.train) == {*base.holdout.train, *role.selection.added}
+        assert set(role.selection.fixed) <= set(role.holdout.test)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "seeds = [1]",
+        "steps = 100",
+        "stop_at = 100",
+        "max_size = 16",
+        'lens = "ignore"',
+        'background = "white"',
+        'backend = "cpu"',
+        "count = 3",
+        "set.ssim_weight = 0.5",
+        'methods = ["mip-splatting"]',
+    ],
+)
+def test_what_bears_on_a_model_makes_new_jobs(plan, change):
+    assert keys(plan("")).isdisjoint(keys(plan(change)))
+
+
+def test_what_does_not_bear_on_a_model_makes_none(plan, home):
+    shutil.copytree(home / "ring", home / "moved")
+    same = (
+        'steps = 30000\nset.ssim_weight = 0.2\nbackend = "cuda"\nmetrics = "psnr"\nseeds = [0, 0]'
+    )
+    assert keys(plan(same, '["moved", "ring"]')) == keys(plan(""))
+    shutil.copy(home / "ring/images/000.png", home / "moved/images/001.png")
+    assert keys(plan("", '["moved"]')).isdisjoint(keys(plan("")))
+
+
+def test_values_go_to_the_methods_that_have_them_and_a_scenes_come_first(plan):
+    jobs = plan(
+        'steps = 50\nlens = "ignore"\nseeds = 2\n'
+        'methods = ["3dgs", {name = "3dgs-mcmc", set = {cap_max = 7}}, {name = "copy", seeds = 1}]',
+        '[{path = "ring", holdout = "mine.txt", lens = "undistort", set.cap_max = 9}, "wide"]',
+    )
+    found = {
+        (m.scene, job.options.photos.lens, m.name, m.steps, m.overrides.get("cap_max"))
+        for job in jobs
+        for m in [job.options.method]
+    }
+    assert found == {
+        (*scene, *method)
+        for *scene, cap in [("ring", "undistort", 9), ("wide", "ignore", 7)]
+        for method in [("3dgs", 50, None), ("3dgs-mcmc", 50, cap), ("copy", None, None)]
+    }
+    assert len(jobs) == 2 * 2 * (2 + 2 + 1)
+    assert [role.holdout.test for role in jobs[1].roles.values()] == [("002.png", "011.png")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seed = 3", "no key 'seed'. Did you mean 'seeds'"),
+        ("[experiments.fold]", "experiments: there is no key 'fold'. Did you mean 'folds'"),
+        ("[experiments.folds]\nsteps = 9", "must come before the file's first"),
+        ("[executor]\nworker = 2", "Did you mean 'workers'"),
+        ('methods = [{name = "copy", step = 1}]', "methods #1: there is no key 'step'"),
+        ("seeds = 0", "seeds: give a number of seeds"),
+        ("seeds = true", "seeds: "),
+        ("methods = []", "methods: "),
+        ("steps = ", "not TOML"),
+        ('methods = ["nerf"]', "no method 'nerf'"),
+        ('methods = ["copy"]\nsteps = 9', "no method has a setting 'steps'"),
+        ('methods = [{name = "copy", steps = 9}]', "copy on ring: --steps means nothing"),
+        ('methods = ["copy"]\n[experiments.ablation]', "takes no regularisers"),
+        ('methods = ["copy"]\nmetrics = ["fid"]', "metrics: there is no metric 'fid'"),
+        ('methods = ["copy"]\npoints = "train-only"', "which photos observe"),
+        ('backend = "cpu"\nset.ssim_wait = 1', "Did you mean 'ssim_weight'"),
+        ("[experiments.counts]", "held_out: it is missing"),
+        ("[experiments.selection]", "selection: ring: Cannot add 5 of the 4"),
+        ('[experiments.pair]\nscenes = ["rung"]', "no scene 'rung'. Choose from: ring"),
+        ('[executor]\nname = "ray"\naddress = "auto"', "Give the executor's `gpus`"),
+    ],
+)
+def test_a_bad_file_is_refused_and_nothing_is_written(home, text, cause):
+    (home / "bad.toml").write_text(f'scenes = ["ring"]\n{text}')
+    with pytest.raises(ViewgapError, match=cause) as error:
+        viewgap.run_study(home / "bad.toml", output=home / "out")
+    assert str(error.value).startswith(str(home / "bad.toml"))
+    assert not (home / "out").exists()
+
+
+def test_a_file_from_notepad_is_read(home):
+    (home / "notepad.toml").write_bytes(b'\xef\xbb\xbfscenes = ["ring"]\r\nseeds = 2\r\n')
+    assert read_design(home / "notepad.toml").seeds == (0, 1)
+
+
+READY = {
+    "gap": 160,
+    "sectors": 4 * 9,
+    "nerf": 36,
+    "selection": 10 * (1 + 2 * 24),
+    "downstream": 12,
+    "regularisers": 10 * (6 + 6),
+    "folds": 160,
+    "counts": 28,
+}
+
+
+def test_the_ready_files_plan_on_scenes_as_fetch_leaves_them(tmp_path):
+    shutil.copytree(STUDIES, tmp_path / "studies")
+    ring = write_scene(tmp_path / "ring", 104, (16, 16))
+    found = {}
+    for file in (tmp_path / "studies").glob("*.toml"):
+        file.write_text(file.read_text() + SLURM)
+        design = read_design(file)
+        for scene in design.scenes:
+            if not (folder := tmp_path / "scenes" / scene.path.name).exists():
+                shutil.copytree(ring, folder)
+                images = (folder / "images").rename(folder / photo_folder(folder.name))
+                with (images / "000.png").open("a") as photo:
+                    photo.write(folder.name)  # Equal scenes would share their jobs.
+        jobs = Plan(design, file, StudyFolder(tmp_path / "out")).jobs
+        found[file.stem] = sum(len(job.roles) for job in jobs)
+    assert found == READY
