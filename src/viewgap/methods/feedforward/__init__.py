@@ -1,0 +1,1 @@
+"""MVSplat and DepthSplat: their files, and running them from the user's own checkout."""

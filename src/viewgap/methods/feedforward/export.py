@@ -1,0 +1,77 @@
+"""Tasks as a data set that the models read: context photos, and blank frames for the targets."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from viewgap.methods.feedforward.chunks import write_chunk
+from viewgap.methods.plugin import Task
+from viewgap.scene.model import Camera, Pixels
+
+log = logging.getLogger(__name__)
+
+CHUNK = "000000.torch"
+INDEX = "evaluation_index.json"
+MOST_TARGETS = 16
+"""In one clip. The models copy all their Gaussians for each target of a clip at once."""
+OFF_CENTRE_PX = 1.0
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a target is in the data set."""
+
+    key: str
+    frame: int
+
+
+def export(tasks: Sequence[Task], root: Path) -> dict[Camera, Slot]:
+    """Write the chunk, the list of its clips, and the evaluation index."""
+    clips, index, slots = [], {}, {}
+    for number, task in enumerate(tasks):
+        context = [(_centred(view.camera), _png(view.load())) for view in task.views]
+        for start in range(0, len(task.targets), MOST_TARGETS):
+            key, targets = f"{number:05}-{start:05}", task.targets[start : start + MOST_TARGETS]
+            blanks = [(_centred(at), blank_png(at.width, at.height)) for at in targets]
+            clips.append((key, context + blanks))
+            frames = range(len(context), len(context) + len(targets))
+            index[key] = {"context": list(range(len(context))), "target": list(frames)}
+            slots |= {at: Slot(key, frame) for at, frame in zip(targets, frames, strict=True)}
+    write_chunk(root / "test" / CHUNK, clips)
+    (root / "test" / "index.json").write_text(json.dumps(dict.fromkeys(index, CHUNK)))
+    (root / INDEX).write_text(json.dumps(index))
+    _warn_if_off_centre([*slots, *(view.camera for task in tasks for view in task.views)])
+    return slots
+
+
+@cache
+def blank_png(width: int, height: int) -> bytes:
+    return _png(np.zeros((height, width, 3), np.uint8))
+
+
+def _png(pixels: Pixels) -> bytes:
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _centred(camera: Camera) -> Camera:
+    """Their renderer takes the principal point to be central, so their encoder must do so too."""
+    return replace(camera, cx=camera.width / 2, cy=camera.height / 2)
+
+
+def _warn_if_off_centre(cameras: Sequence[Camera]) -> None:
+    worst = max(np.hypot(at.cx - at.width / 2, at.cy - at.height / 2) for at in cameras)
+    if worst > OFF_CENTRE_PX:
+        log.warning(
+            "A principal point is %.1f pixels off centre, and this model can only render centred "
+            "cameras. That lowers the scores of both arms.",
+            worst,
+        )

@@ -1,0 +1,1 @@
+"""Methods that see two photos: choose the views, render, score and store."""

@@ -1,0 +1,86 @@
+"""A summary as a table for the terminal."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from viewgap.report.formats import COLUMNS, counted, footnotes, printable
+from viewgap.study.feedforward.records import FeedForwardSummary, Means, SceneGap
+
+MOST_ROWS = 50
+TARGETS = {
+    "sector": "interp and extrap are each arm's held-out views",
+    "distance": "interp is the nearby targets, and extrap those farthest from the context",
+}
+
+
+def summary_table(summary: FeedForwardSummary) -> RenderableType:
+    psnr = COLUMNS[0]
+    others = [column for column in COLUMNS[1:] if column.value(summary.mean.gap) is not None]
+
+    def row(name: str, means: Means, std: float | None, paper: str) -> list[str]:
+        gap = psnr.cell(means.gap, signed=True) + _spread(std)
+        rest = [column.cell(means.gap, signed=True) for column in others]
+        return [
+            printable(name),
+            psnr.cell(means.interp),
+            psnr.cell(means.extrap),
+            gap,
+            *rest,
+            paper,
+        ]
+
+    shown = summary.gaps[:MOST_ROWS]
+    rows = [row(gap.scene, gap, gap.psnr_gap_std, _paper(gap)) for gap in shown]
+    paper = f"{summary.published.gap:+.1f}" if summary.published else ""
+    rows.append(row("Mean", summary.mean, None, paper))
+    headings = ["interp\nPSNR", "extrap\nPSNR", *(f"{c.label}\ngap" for c in (psnr, *others))]
+    if any(cells[-1] for cells in rows):
+        headings.append("Published\nPSNR gap")
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("Scene", overflow="fold")
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for cells in rows:
+        style = "bold" if cells is rows[-1] else None
+        table.add_row(*map(Text, cells[: len(headings) + 1]), style=style)
+    return Group(table, *(Text(printable(note), "dim") for note in _notes(summary)))
+
+
+def _paper(gap: SceneGap) -> str:
+    return f"{gap.published.gap:+.2f}{_spread(gap.published.gap_std)}" if gap.published else ""
+
+
+def _spread(std: float | None) -> str:
+    return "" if std is None else f" \N{PLUS-MINUS SIGN} {std:.2f}"
+
+
+def _notes(summary: FeedForwardSummary) -> Iterator[str]:
+    setup, skipped, scenes = summary.setup, summary.skipped, len(summary.gaps)
+    yield f"{setup.method} on {counted(scenes, 'scene')}, from two photos at 256x256."
+    yield f"{TARGETS[setup.protocol]}. A positive gap means that extrap is worse."
+    if (seeds := len(summary.gaps[0].seeds)) > 1:
+        yield f"Each row is the mean and standard deviation over {seeds} choices of context."
+    if scenes > MOST_ROWS:
+        yield f"The first {MOST_ROWS} scenes are shown. The mean and --json cover all."
+    if setup.source == "chunks":
+        yield f"Targets dropped for being context views: {summary.dropped:,}."
+        yield (
+            f"Clips left out: {skipped.not_in_index:,} without an entry in the index, "
+            f"{skipped.not_in_chunks:,} not in the chunks, {skipped.no_targets:,} without targets."
+        )
+    if row := summary.published:
+        yield (
+            f"Published: the paper's {row.table}, not measured here: {row.interp} and {row.extrap} "
+            "dB on 38 RealEstate10K scenes that it does not name."
+        )
+    if tables := {gap.published.table for gap in summary.gaps if gap.published}:
+        yield (
+            f"Published: the paper's {', '.join(sorted(tables))}, not measured here. Its context "
+            "views and scale are not stated, and may differ."
+        )
+    yield from footnotes(summary.mean.gap)
