@@ -26,7 +26,7 @@ BORDERS = {"zeros": "zero-padded", "mirror": "mirror-padded", "crop": "unpadded"
 def protocol(grid: Grid) -> list[str]:
     def kind(cell: Cell) -> object:
         result = cell.pairs[0].extrap.result
-        return family(cell.split), result.profile, result.origin
+        return family(cell.split), position(cell.split)[1:], result.profile, result.origin
 
     alike = groups(grid.paired, kind)
     return [
@@ -98,6 +98,8 @@ def _scores(cells: Sequence[Cell]) -> list[str]:
     if sizes:
         ends = dict.fromkeys(f"{w}\N{MULTIPLICATION SIGN}{h}" for w, h in (sizes[0], sizes[-1]))
         lines.append(f"Photos are scored at {' to '.join(ends)} pixels.")
+    if any(result.photos and result.photos.masked_views for result in results):
+        lines.append("Photos that have a mask are scored under it.")
     if unsure := [cell.gap.method for cell in cells if "unverified" in cell.gap.marks]:
         lines.append(f"The training views of {_and(unsure)} could not be verified.")
     return lines

@@ -100,13 +100,18 @@ def subject_table(
     return Table(
         key,
         title,
-        [Field("Scene"), Field("Method"), Field("Split", quiet=True), *fields],
+        [Field("Scene"), Field("Method"), split_field(of.split for of, _ in listed), *fields],
         [
             [of.scene or ALL_SCENES, marked(of.method, of.marks), of.split, *values]
             for of, values in listed
         ],
         [*notes, *mark_notes(mark for of, _ in listed for mark in of.marks)],
     )
+
+
+def split_field(splits: Iterable[str]) -> Field:
+    """Only the paper's own rule, count and sector go without saying."""
+    return Field("Split", quiet=set(splits) <= {"paper", "paper, folds"})
 
 
 def ends(interval: tuple[float, float] | None) -> Sequence[float | None]:

@@ -6,7 +6,7 @@ from viewgap.analysis.correlations import GapCorrelation
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.ranks import Rank, Reversal, Winner
 from viewgap.report.formats import mark_notes, marked
-from viewgap.report.table import Field, Section, Table, Value, subject_table
+from viewgap.report.table import Field, Section, Table, Value, split_field, subject_table
 
 
 def ranks(found: Sequence[Rank], _: Grid) -> Section:
@@ -20,7 +20,7 @@ def reversals(found: Sequence[Reversal], _: Grid) -> Section:
     def winner(of: Winner) -> list[Value]:
         return [marked(of.method, of.marks), of.lead, of.seeds]
 
-    fields = [Field("Scene"), Field("Split", quiet=True)]
+    fields = [Field("Scene"), split_field(row.split for row in found)]
     for group in ("Wins interp", "Wins extrap"):
         fields += [Field("method", "", group), Field("by (dB)", ".3f", group)]
         fields.append(Field("seeds", "d", group))
@@ -44,7 +44,11 @@ def reversals(found: Sequence[Reversal], _: Grid) -> Section:
 
 def correlations(found: Sequence[GapCorrelation], _: Grid) -> Section:
     fields = [
-        *(Field("Method"), Field("Other method"), Field("Split", quiet=True)),
+        *(
+            Field("Method"),
+            Field("Other method"),
+            split_field(row.between[0].split for row in found),
+        ),
         *(Field("Scenes", "d"), Field("Pearson", "+.2f", strong=True), Field("p", "#.2g")),
     ]
     rows: list[list[Value]] = [

@@ -56,6 +56,14 @@ def _caveats(grid: Grid) -> list[str]:
     }
     if any(len(cell.pairs) > 1 and None in cell.gap.seeds for cell in grid.cells):
         notes.append("Models that share a name and record no seed are taken for seeds of it.")
+    steps = {
+        cell.gap.method: training.steps
+        for cell in grid.cells
+        if (training := cell.results("extrap")[0].method.training) and training.steps
+    }
+    if len(set(steps.values())) > 1:
+        each = (f"{method}: {count:,}" for method, count in steps.items())
+        notes.append(f"The methods trained for unequal numbers of steps. {'; '.join(each)}.")
     lacking = [name for name, only in one.items() if only]
     if not lacking:
         return notes
