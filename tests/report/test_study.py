@@ -29,7 +29,7 @@ def everything(tmp_path_factory):
 
 def test_each_experiment_has_its_tables_and_figure(everything):
     report, folder = everything
-    tables = ("folds", "sweep", "ablation", "selection-remaining", "selection-fixed", "proxies")
+    tables = ("folds", "sweep", "ablation", "selection-unreserved", "selection-fixed", "proxies")
     assert {f"tables/{name}.tex" for name in (*tables, "missing")} <= set(report.files)
     figures = {path.name.partition("-")[0] for path in folder.glob("figures/*.pdf")}
     assert {"folds", "count", "width", "ablation", "selection", "musiq"} <= figures

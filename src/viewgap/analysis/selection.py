@@ -7,7 +7,7 @@ from typing import Literal
 from viewgap.analysis.contrasts import Choices, Runs
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.pairing import groups
-from viewgap.analysis.statistics import complete, interval, mean
+from viewgap.analysis.statistics import ROUNDING, complete, interval, mean
 from viewgap.analysis.subject import Subject, about_runs
 
 ScoredOn = Literal["remaining", "fixed"]
@@ -70,7 +70,7 @@ def _of(choices: Choices, scored_on: ScoredOn) -> Advantage | None:
         random=fmean(draws),
         advantage=coverage - fmean(draws),
         scenes=1,
-        wins=int(coverage > fmean(draws)),
+        wins=int(coverage > fmean(draws) + ROUNDING),
         significant=None if bounds is None else int(coverage > bounds[1]),
         draws=tuple(draws),
         random_interval=bounds,

@@ -10,8 +10,8 @@ from viewgap.spec.files import Record
 
 FEWEST = 3
 """Values for an interval, a t-test or a correlation. Two points always lie on a line."""
-_ROUNDING = 1e-9
-"""A spread under this comes from arithmetic, not from the data."""
+ROUNDING = 1e-9
+"""A spread or a lead under this comes from arithmetic, not from the data."""
 
 
 class Spread(Record):
@@ -47,7 +47,7 @@ def spread(values: Sequence[float]) -> Spread:
 
 
 def ratio(signal: float, noise: float | None) -> float | None:
-    return None if noise is None or noise < _ROUNDING else signal / noise
+    return None if noise is None or noise < ROUNDING else signal / noise
 
 
 def interval(values: Sequence[float]) -> tuple[float, float] | None:
@@ -90,7 +90,7 @@ def correlation_test(of: Correlation) -> float | None:
 
 
 def _standard_error(values: Sequence[float]) -> float | None:
-    if len(values) < FEWEST or (sd := stdev(values)) < _ROUNDING:
+    if len(values) < FEWEST or (sd := stdev(values)) < ROUNDING:
         return None
     return sd / math.sqrt(len(values))
 
@@ -102,7 +102,7 @@ def _two_sided(t: float, freedom: int) -> float:
 
 
 def _pearson(x: Sequence[float], y: Sequence[float]) -> float | None:
-    if len(x) < FEWEST or min(np.std(x), np.std(y)) < _ROUNDING:
+    if len(x) < FEWEST or min(np.std(x), np.std(y)) < ROUNDING:
         return None
     return float(np.corrcoef(x, y)[0, 1])
 

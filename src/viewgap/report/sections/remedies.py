@@ -6,12 +6,26 @@ from functools import partial
 from viewgap.analysis.ablation import Effect
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.pairing import groups
-from viewgap.analysis.selection import Advantage, ScoredOn
+from viewgap.analysis.selection import Advantage
 from viewgap.report import study_figures
 from viewgap.report.formats import COLUMNS, marked
 from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, subject_table
 
-SCORED_ON: dict[ScoredOn, str] = {"remaining": "the views that remain", "fixed": "the fixed set"}
+WAYS = {
+    "remaining": (
+        "the views that remain",
+        "Each choice is scored on the views that it leaves, as in the paper. Those differ, so "
+        "coverage also gains by taking the hardest views out of the test.",
+    ),
+    "unreserved": (
+        "the views that remain, with a fixed set reserved",
+        "The models of the fixed set's table, each scored on all the views that it leaves.",
+    ),
+    "fixed": (
+        "the fixed set",
+        "Every choice is scored on the same views, which none could draw from.",
+    ),
+}
 
 
 def ablation(found: Sequence[Effect], _: Grid) -> Section:
@@ -62,14 +76,11 @@ def ablation_table(found: Sequence[Effect]) -> Table:
 def selection(found: Sequence[Advantage], _: Grid) -> Section:
     plots = [
         Plot(
-            f"selection-{of.scored_on}-{of.drawn_from}-{of.method}-{of.split}",
-            f"{marked(of.method, of.marks)} on {SCORED_ON[of.scored_on]}, "
-            f"choosing from {of.drawn_from} views",
+            f"selection-{_way(of)}-{of.method}-{of.split}",
+            f"{marked(of.method, of.marks)} on {WAYS[_way(of)][0]}",
             partial(study_figures.advantages, rows),
         )
-        for rows in groups(
-            found, lambda row: (row.method, row.split, row.scored_on, row.drawn_from)
-        )
+        for rows in groups(found, lambda row: (row.method, row.split, _way(row)))
         if (of := rows[0])
     ]
     lead = (
@@ -81,7 +92,6 @@ def selection(found: Sequence[Advantage], _: Grid) -> Section:
 
 def selection_tables(found: Sequence[Advantage]) -> list[Table]:
     fields = [
-        Field("Drawn from", quiet=True),
         Field("Added", "d"),
         Field("none", ".2f", "PSNR (dB)", detail=True),
         *(Field(name, ".2f", "PSNR (dB)") for name in ("coverage", "random")),
@@ -94,31 +104,29 @@ def selection_tables(found: Sequence[Advantage]) -> list[Table]:
         "Sig.: coverage is above Student's 95% interval for the mean random choice, which takes "
         "three draws. That is the paper's test, and leaves out the noise of training coverage once."
     )
-    notes = {
-        "remaining": "Each choice is scored on the views that it leaves, as in the paper. Those "
-        "differ, so coverage also gains by taking the hardest views out of the test.",
-        "fixed": "Every choice is scored on the same views, which none could draw from.",
-    }
     tables = []
-    for alike in groups(found, lambda row: row.scored_on):
-        on = alike[0].scored_on
+    for alike in groups(sorted(found, key=lambda row: _way(row) == "unreserved"), _way):
         rows = (
             (
                 row,
                 [
-                    *(row.drawn_from, row.added, row.before, row.coverage, row.random),
+                    *(row.added, row.before, row.coverage, row.random),
                     *(row.advantage, len(row.draws) or None, *ends(row.random_interval)),
                     *(_share(row.wins, row.scenes), _share(row.significant, row.scenes)),
                 ],
             )
             for row in alike
         )
-        said = [notes[on], test]
-        if on == "remaining" and any(row.drawn_from == "unreserved" for row in alike):
-            said.append("Unlike the paper's, unreserved choices could not draw from the fixed set.")
-        title = f"View selection, on {SCORED_ON[on]}"
-        tables.append(subject_table(f"selection-{on}", title, fields, rows, said))
+        way = _way(alike[0])
+        title, note = WAYS[way]
+        title = f"View selection, on {title}"
+        tables.append(subject_table(f"selection-{way}", title, fields, rows, [note, test]))
     return tables
+
+
+def _way(row: Advantage) -> str:
+    reserved = (row.scored_on, row.drawn_from) == ("remaining", "unreserved")
+    return "unreserved" if reserved else row.scored_on
 
 
 def _share(count: int | None, scenes: int) -> str | None:
