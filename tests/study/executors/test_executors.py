@@ -9,11 +9,23 @@ from pathlib import Path
 
 import pytest
 
+import viewgap
 from tests.study.executors import calls
 from tests.study.executors.watching import await_death, await_file, endings, eventually, tasks_of
+from tests.tiny import write_scene
+from viewgap.results.finding import find_results
 from viewgap.spec.errors import ViewgapError
 from viewgap.study.executors import execute
 
+STUDY = """
+scenes = ["ring"]
+steps = 20
+backend = "cpu"
+metrics = "psnr,ssim"
+
+[executor]
+gpus = 0
+"""
 BY_ADDRESS = """
 import sys
 from pathlib import Path
@@ -33,6 +45,24 @@ def changed(settings, **changes):
 def queue(columns):
     words = ["squeue", "--noheader", "--array", f"--format={columns}"]
     return subprocess.check_output(words, text=True).splitlines()
+
+
+def test_a_study_scores_the_same_on_all_three(slurm, ray, tmp_path, monkeypatch):
+    # The local worker then uses every core, and the clusters' workers one each.
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    write_scene(tmp_path / "ring")
+    outcomes = []
+    for name, workers in {"local": 1, "slurm": 2, "ray": 1}.items():
+        file = tmp_path / f"{name}.toml"
+        file.write_text(f'{STUDY}name = "{name}"\nworkers = {workers}\n')
+        report = viewgap.run_study(file, output=tmp_path / name)
+        assert not report.missing
+        assert len(report.gaps) == 1
+        views = {each.result.arm: each.result.views for each in find_results([tmp_path / name])[0]}
+        models = [path.read_bytes() for path in sorted((tmp_path / name).rglob("*.ply"))]
+        assert len(views) == len(set(models)) == 2
+        outcomes.append((report.gaps, views, models))
+    assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
 def test_a_task_fails_alone_and_its_log_is_kept(settings, tmp_path):

@@ -106,7 +106,8 @@ def _call(errand: Errand) -> Event:
 
 def _needs(settings: ExecutorSettings) -> tuple[int, int, int]:
     """Each task's cores, cards and bytes. Ray would wait for ever for a node that has them."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    known = ray.nodes()  # type: ignore[no-untyped-call]
+    nodes = [node["Resources"] for node in known if node["Alive"]]
     gpus = int(any("GPU" in node for node in nodes)) if settings.gpus is None else settings.gpus
     cpus, memory_gb = settings.cpus or 1, settings.memory_gb or 0
     needs = {"CPU": cpus, "GPU": gpus, "memory": memory_gb << 30}
