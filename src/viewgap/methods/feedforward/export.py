@@ -34,7 +34,8 @@ class Slot:
 
 def export(tasks: Sequence[Task], root: Path) -> dict[Camera, Slot]:
     """Write the chunk, the list of its clips, and the evaluation index."""
-    clips, index, slots = [], {}, {}
+    clips, index = [], {}
+    slots: dict[Camera, Slot] = {}
     for number, task in enumerate(tasks):
         context = [(_centred(view.camera), _png(view.load())) for view in task.views]
         for start in range(0, len(task.targets), MOST_TARGETS):
