@@ -147,7 +147,7 @@ def test_another_count_is_renamed_only_for_a_trainer_with_a_flag(scene, tmp_path
 
 @pytest.mark.parametrize("policy", ["all", "train-only"])
 def test_tracks_are_pruned_and_points_chosen(scene, split, tmp_path, policy):
-    made = viewgap.export(scene, output=tmp_path, trainer="3dgs", points=policy)
+    viewgap.export(scene, output=tmp_path, trainer="3dgs", points=policy)
     assert json.loads((tmp_path / "export.json").read_text())["points"] == policy
     train, wanted = set(split.arms.extrap.train), {}
     for i, position in enumerate(scene.points.positions):

@@ -214,3 +214,18 @@ def test_the_command_imports_nothing_slow(tmp_path):
         "assert not {'scipy', 'matplotlib', 'torch', 'pooch', 'cv2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, scene], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(("apart_deg", "warned"), [(1, True), (120, False)])
+def test_rig_siblings_in_training_are_pointed_out(apart_deg, warned):
+    degrees = [12 * frame + camera * apart_deg for camera in (0, 1) for frame in range(30)]
+    names = [f"cam{camera}/{frame:02}.png" for camera in (0, 1) for frame in range(30)]
+    warnings = " ".join(viewgap.coverage(ring(degrees, names)).warnings)
+    assert ("8 of the interp arm's 8 held-out views have a rig sibling" in warnings) == warned
+
+
+def test_a_split_never_replaces_its_own_list(tmp_path):
+    (listed := tmp_path / "list.txt").write_text("00001.png\n")
+    with pytest.raises(ViewgapError, match="your holdout list"):
+        viewgap.split(OPEN_RING, holdout=listed, output=listed)
+    assert listed.read_text() == "00001.png\n"

@@ -8,6 +8,7 @@ from viewgap.protocol.holdout import Split
 from viewgap.protocol.split import make_split
 from viewgap.results.ownership import require_outside
 from viewgap.scene.model import Scene
+from viewgap.spec.errors import ViewgapError
 
 
 def split(
@@ -27,5 +28,7 @@ def split(
     tell_benchmark(made)
     if output is not None:
         require_outside(Path(output), scene)
+        if holdout is not None and Path(output).resolve() == Path(holdout).resolve():
+            raise ViewgapError(f"{output} is your holdout list. Save the split under another name.")
         made.save(output)
     return made

@@ -9,8 +9,7 @@ from typing import Any
 import yaml
 from pydantic import JsonValue
 
-from viewgap.scene.limits import check_limit
-from viewgap.scene.reading import incomplete, reading
+from viewgap.scene.reading import incomplete, read_bounded
 
 MAX_CONFIG_BYTES = 2**18
 
@@ -59,9 +58,7 @@ def _literal(node: ast.expr) -> object:
 
 
 def config_bytes(path: Path) -> bytes:
-    with reading(path):
-        check_limit(path, path.stat().st_size, MAX_CONFIG_BYTES, "bytes")
-        return path.read_bytes()
+    return read_bounded(path, MAX_CONFIG_BYTES)
 
 
 def scalars(config: Mapping[str, Any], without: Collection[str] = ()) -> dict[str, JsonValue]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from viewgap.protocol.angles import nearest_deg, sightlines
 from viewgap.protocol.frame import Poses, Rows
-from viewgap.protocol.holdout import Split
+from viewgap.protocol.holdout import ARMS, Split
 from viewgap.protocol.layout import Layout, layout_of, share_a_centre
 from viewgap.protocol.nearest import nearest
 from viewgap.protocol.rules import RULES, evenly_spread
@@ -18,6 +18,8 @@ _LEAST_RATIO = 1.3
 """Three views in a row on an even ring are 4/3 as far from training as every 8th."""
 _LEAST_ANGLE_DEG = 2
 _EMPTY_ARC_DEG = 30
+_RIG_SIZE = 0.25
+"""The most that a rig's cameras are apart, as a share of the capture's radius."""
 _SUITED: dict[Layout, tuple[str, ...]] = {
     "orbit": ("upright", "segment", "heading"),
     "outward": ("heading", "segment", "upright"),
@@ -27,7 +29,26 @@ _SUITED: dict[Layout, tuple[str, ...]] = {
 
 def concerns(poses: Poses, split: Split) -> list[str]:
     """Each is a warning that ends with what to do."""
-    return _concerns(poses, split.rule.name, split.arms.extrap.test)
+    return _concerns(poses, split.rule.name, split.arms.extrap.test) + _siblings(poses, split)
+
+
+def _siblings(poses: Poses, split: Split) -> list[str]:
+    """A rig names each frame alike in every camera's folder. So do Blender scenes, far apart."""
+    found = []
+    for arm in ARMS:
+        holdout = split.arms[arm]
+        frames = {name.rpartition("/")[2]: name for name in holdout.train if "/" in name}
+        pairs = [(n, twin) for n in holdout.test if (twin := frames.get(n.rpartition("/")[2]))]
+        if not pairs:
+            continue
+        held, trained = (poses.centres[poses.rows(names)] for names in zip(*pairs, strict=True))
+        if np.median(np.linalg.norm(held - trained, axis=1)) < _RIG_SIZE * poses.radius:
+            found.append(
+                f"{len(pairs):,} of the {arm} arm's {len(holdout.test):,} held-out views have a "
+                f"rig sibling in training, as {pairs[0][0]!r} has {pairs[0][1]!r}. If the cameras "
+                "overlap, that raises its scores; then keep one camera's views."
+            )
+    return found
 
 
 @lru_cache(1)  # Coverage asks again for what making the split has just logged.

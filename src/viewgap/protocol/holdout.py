@@ -1,20 +1,16 @@
 """Holdouts, and the matched pair of them that has a gap."""
 
-from functools import lru_cache
+from itertools import filterfalse
 from typing import Literal, Self
 
 from pydantic import model_validator
 
-from viewgap.scene.limits import MAX_VIEWS
 from viewgap.scene.names import is_safe
 from viewgap.spec.files import Document, Record
 
 Arm = Literal["interp", "extrap"]
 ARMS: tuple[Arm, Arm] = ("interp", "extrap")
 Distance = Literal["angle_deg", "direction_angle_deg", "path_distance"]
-
-# Every arm, fold and sector of a scene checks the same names.
-_is_safe = lru_cache(MAX_VIEWS)(is_safe)
 
 
 class Holdout(Record):
@@ -33,11 +29,11 @@ class Holdout(Record):
     def _disjoint(self) -> Self:
         if not self.train or not self.test:
             raise ValueError("a holdout needs both training and test views")
-        if shared := sorted(set(self.train) & set(self.test)):
+        if shared := sorted(set(self.test).intersection(self.train)):
             raise ValueError(f"{shared[0]} is both a training and a test view")
         if len(set(self.names)) != len(self.names):
             raise ValueError("a view is listed twice")
-        if unsafe := [name for name in self.names if not _is_safe(name)]:
+        if unsafe := list(filterfalse(is_safe, self.names)):
             raise ValueError(f"{unsafe[0]!r} is not a path inside the photo folder")
         return self
 

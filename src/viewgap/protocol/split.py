@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -94,9 +95,10 @@ def split_of(scene: Scene, rule: Rule, interp: Holdout, extrap: Holdout) -> Spli
 def holdout_of(scene: Scene, test: Iterable[int], withheld: Iterable[int] = ()) -> Holdout:
     """The holdout that trains on all views but those at these positions."""
     names, scored, unscored = scene.names, sorted(test), sorted(withheld)
-    out = {*scored, *unscored}
+    trained = np.ones(len(names), bool)
+    trained[scored + unscored] = False
     return Holdout(
-        train=tuple(name for row, name in enumerate(names) if row not in out),
+        train=tuple(compress(names, trained.tolist())),
         test=tuple(names[row] for row in scored),
         withheld=tuple(names[row] for row in unscored),
     )

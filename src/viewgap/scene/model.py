@@ -71,7 +71,7 @@ class View:
     name: str
     """The photo's path relative to the photo folder, with forward slashes."""
     camera: Camera
-    lens: Lens = Lens()
+    lens: Lens = Lens()  # noqa: RUF009 (a tuple)
     photo: Path | None = None
     mask: Path | None = None
     """An image of the photo's shape that is black where the photo does not count."""

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from posixpath import normpath
 
-from viewgap.scene.limits import MAX_NAME_LENGTH
+from viewgap.scene.limits import MAX_NAME_LENGTH, MAX_VIEWS
 
 _EXTENSION = re.compile(r"\.(jpe?g|png|tiff?|webp|bmp|p[gp]m)\Z", re.IGNORECASE)
 _LEAVES_FOLDER = re.compile(r"/|[A-Za-z]:|\.\.(/|\Z)")
@@ -17,7 +18,7 @@ _SAFE = re.compile(rf"(?![A-Za-z]:){_PART}(?:/{_PART})*")
 
 def tidy(path: str) -> str:
     """Forward slashes, without `./` or doubled separators."""
-    return path if is_safe(path) else normpath(path.replace("\\", "/"))
+    return path if _SAFE.fullmatch(path) else normpath(path.replace("\\", "/"))
 
 
 def leaves_folder(path: str) -> bool:
@@ -25,6 +26,7 @@ def leaves_folder(path: str) -> bool:
     return bool(_LEAVES_FOLDER.match(path))
 
 
+@lru_cache(MAX_VIEWS)  # The scene, and every arm, fold and sector of it, check the same names.
 def is_safe(name: str) -> bool:
     """Whether `folder / name` is always a file inside `folder`."""
     return len(name) <= MAX_NAME_LENGTH and _SAFE.fullmatch(name) is not None

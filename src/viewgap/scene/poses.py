@@ -50,9 +50,9 @@ def make_views(
     camera_to_world: bool,
 ) -> tuple[View, ...]:
     """`poses` is (N, 3, 4), with OpenCV's camera axes."""
-    if not (rigid := is_rigid(poses)).all():
+    if bad := np.flatnonzero(~is_rigid(poses)).tolist():
         raise ViewgapError(
-            f"{source}: the pose of {names[rigid.argmin()]!r} is not a finite rotation and shift "
+            f"{source}: the pose of {names[bad[0]]!r} is not a finite rotation and shift "
             "(it holds NaN, a huge value, a scale or a mirror). Remove that view or export the "
             "poses again."
         )

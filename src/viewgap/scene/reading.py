@@ -25,9 +25,9 @@ def reading(path: Path) -> Iterator[None]:
         raise ViewgapError(f"{path}: {first_problem(error)}. Correct the file.") from error
 
 
-def read_bounded(path: Path) -> bytes:
+def read_bounded(path: Path, limit: int = MAX_LIST_BYTES) -> bytes:
     with reading(path):
-        check_limit(path, path.stat().st_size, MAX_LIST_BYTES, "bytes")
+        check_limit(path, path.stat().st_size, limit, "bytes")
         return path.read_bytes()
 
 

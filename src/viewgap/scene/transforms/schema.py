@@ -45,7 +45,7 @@ class Optics:
     ftheta_p0: float | None = None
 
 
-_OPTICS_KEYS = frozenset(field.name for field in fields(Optics))
+_OPTICS_KEYS = tuple(field.name for field in fields(Optics))
 
 
 @dataclass(slots=True)
@@ -83,13 +83,13 @@ def _add_optics(content: dict[str, Any]) -> None:
     check, shared, before = TypeAdapter(Optics).validate_python, _optics_in(content), None
     for frame in content["frames"]:
         if isinstance(frame, dict):
-            if (own := _optics_in(frame)) != before:
-                optics, before = check(_merged(shared, own)), own
+            if (own := tuple(map(frame.get, _OPTICS_KEYS))) != before:
+                optics, before = check(_merged(shared, _optics_in(frame))), own
             frame["optics"] = optics
 
 
 def _optics_in(content: dict[str, Any]) -> dict[str, Any]:
-    return {k: value for k, value in content.items() if k in _OPTICS_KEYS and value is not None}
+    return {key: content[key] for key in _OPTICS_KEYS if content.get(key) is not None}
 
 
 def _merged(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
