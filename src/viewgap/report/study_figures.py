@@ -61,7 +61,7 @@ def gap_map(split: Split, of: FoldGap) -> "Figure":
         fold = max(known, key=known.__getitem__)
         ringed = [view.fold == fold for view in views]
         label = f"largest: fold {fold}, {known[fold]:+z.2f} dB"
-        axes.scatter(x[ringed], y[ringed], size, "none", edgecolors=INK, lw=0.7, label=label)
+        axes.scatter(x[ringed], y[ringed], 2.2 * size, "none", edgecolors=INK, lw=0.7, label=label)
         legend(axes)
     bar = figure.colorbar(dots, figure.add_axes((0.83, 0.08, 0.03, 0.8)))
     bar.set_label("PSNR gap (dB)", color=INK, fontsize=9)

@@ -116,3 +116,10 @@ def split_field(splits: Iterable[str]) -> Field:
 
 def ends(interval: tuple[float, float] | None) -> Sequence[float | None]:
     return interval or (None, None)
+
+
+def share(count: int | None, scenes: int) -> str | None:
+    if count is None:
+        return None
+    # A spreadsheet would read 9/10 as a date.
+    return f"{count} of {scenes}" if scenes > 1 else ("no", "yes")[count]

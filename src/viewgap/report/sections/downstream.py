@@ -9,7 +9,7 @@ from viewgap.analysis.proxies import Downstream
 from viewgap.protocol.holdout import ARMS
 from viewgap.report import study_figures
 from viewgap.report.formats import PROXY_COLUMNS, marked
-from viewgap.report.table import Field, Plot, Section, Table, subject_table
+from viewgap.report.table import Field, Plot, Section, Table, Value, share, subject_table
 
 
 def proxies(found: Sequence[Downstream], _: Grid) -> Section:
@@ -38,13 +38,11 @@ def proxy_table(found: Sequence[Downstream]) -> Table:
         Field("Worse", "s"),
     ]
 
-    def worse(row: Downstream) -> str:
-        return f"{row.worse} of {row.scenes}" if row.scenes > 1 else ("no", "yes")[row.worse]
+    def values(row: Downstream) -> list[Value]:
+        worse = share(row.worse, row.scenes)
+        return [PROXY_COLUMNS[row.score].label, row.interp, row.extrap, row.change, worse]
 
-    rows = (
-        (row, [PROXY_COLUMNS[row.score].label, row.interp, row.extrap, row.change, worse(row)])
-        for row in found
-    )
+    rows = ((row, values(row)) for row in found)
     note = (
         "Only depth RMSE is better when lower. Over scenes, the change is the mean of their "
         "changes. These are one model's judgement of another's output, so they only suggest."

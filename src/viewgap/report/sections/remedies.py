@@ -9,7 +9,7 @@ from viewgap.analysis.pairing import groups
 from viewgap.analysis.selection import Advantage
 from viewgap.report import study_figures
 from viewgap.report.formats import COLUMNS, marked
-from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, subject_table
+from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, share, subject_table
 
 WAYS = {
     "remaining": (
@@ -60,7 +60,7 @@ def ablation_table(found: Sequence[Effect]) -> Table:
             [
                 *(row.baseline, row.plain.psnr, row.regularised.psnr),
                 *(column.value(row.gain) for column in COLUMNS),
-                *(_share(row.improved, row.scenes), row.noise, *ends(row.interval)),
+                *(share(row.improved, row.scenes), row.noise, *ends(row.interval)),
             ],
         )
         for row in found
@@ -112,7 +112,7 @@ def selection_tables(found: Sequence[Advantage]) -> list[Table]:
                 [
                     *(row.added, row.before, row.coverage, row.random),
                     *(row.advantage, len(row.draws) or None, *ends(row.random_interval)),
-                    *(_share(row.wins, row.scenes), _share(row.significant, row.scenes)),
+                    *(share(row.wins, row.scenes), share(row.significant, row.scenes)),
                 ],
             )
             for row in alike
@@ -127,10 +127,3 @@ def selection_tables(found: Sequence[Advantage]) -> list[Table]:
 def _way(row: Advantage) -> str:
     reserved = (row.scored_on, row.drawn_from) == ("remaining", "unreserved")
     return "unreserved" if reserved else row.scored_on
-
-
-def _share(count: int | None, scenes: int) -> str | None:
-    if count is None:
-        return None
-    # A spreadsheet would read 9/10 as a date.
-    return f"{count} of {scenes}" if scenes > 1 else ("no", "yes")[count]
