@@ -1,38 +1,61 @@
 """The program and its commands. Each is a few lines over a public function."""
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
-from viewgap.cli.audit import audit
-from viewgap.cli.baselines import baselines
-from viewgap.cli.coverage import coverage
-from viewgap.cli.evaluate import evaluate
-from viewgap.cli.export import export
-from viewgap.cli.fetch import fetch
-from viewgap.cli.report import report
-from viewgap.cli.run import demo, run
-from viewgap.cli.split import split
+COMMANDS = {
+    "demo": "run.demo",
+    "run": "run.run",
+    "split": "split.split",
+    "coverage": "coverage.coverage",
+    "export": "export.export",
+    "eval": "evaluate.evaluate",
+    "report": "report.report",
+    "study": "study.study",
+    "feedforward": "feedforward.feedforward",
+    "audit": "audit.audit",
+    "baselines": "baselines.baselines",
+    "fetch": "fetch.fetch",
+}
+"""Each command's module in this package, and its function."""
+_STYLE: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
+
+
+class _Commands(Mapping[str, Any]):
+    """Imports a command only when it is asked for, so that none waits for the others."""
+
+    def __getitem__(self, name: str) -> Any:
+        module, function = COMMANDS[name].split(".")
+        single = typer.Typer(**_STYLE)
+        single.command(name)(getattr(import_module(f"viewgap.cli.{module}"), function))
+        return typer.main.get_command(single)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+
+class _Program(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _Commands()  # type: ignore[assignment]
+
 
 app = typer.Typer(
-    add_completion=False,
+    cls=_Program,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    **_STYLE,
 )
-app.command()(demo)
-app.command()(run)
-app.command()(split)
-app.command()(coverage)
-app.command()(export)
-app.command("eval")(evaluate)
-app.command()(report)
-app.command()(audit)
-app.command()(baselines)
-app.command()(fetch)
 
 
 def _print_version(asked: bool) -> None:
