@@ -51,7 +51,7 @@ def test_the_terminal(everything):
         "17 30.00 20.00 +10.00 17",
         "12 195.0 25.0 30.00 20.00 +10.00",
         "a 3dgs+scale 20.00 20.25 +0.25 yes",
-        "b 3dgs 1 22.00 21.00 +1.00 yes",
+        "b 3dgs paper, K=12 1 22.00 21.00 +1.00 yes",
         "MUSIQ 50.00 40.00 -20.0% yes",
         "out of <b>memory (log: logs/a.txt)",
     ):
