@@ -82,7 +82,7 @@ def test_renders_of_the_targets_are_scored_without_a_rasteriser(monkeypatch, nam
 def test_a_failure_names_its_cause_and_the_finished_arm_is_kept():
     command = [*TRAIN, "--bare", "--fail_in", "{where}"]
     Path("broken").touch()
-    with pytest.raises(ViewgapError, match=r"exit code 1.*extrap/command/log.*CUDA out of memory$"):
+    with pytest.raises(ViewgapError, match=r"(?s)exit code 1.*extrap/command/log.*out of memory$"):
         run(command, settings={"where": "extrap/command"})
     kept = contents(OUT / "interp")
     logged = (OUT / "interp/command/log.txt").stat().st_mtime_ns

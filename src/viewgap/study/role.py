@@ -29,7 +29,7 @@ class Role:
     def name(self) -> str:
         """Of its result's folder. One interp result serves every split that has its holdout."""
         split = self.split
-        parts = [split.scene.model_dump(), self.holdout.test, self.holdout.withheld]
+        parts: list[object] = [split.scene.model_dump(), self.holdout.test, self.holdout.withheld]
         if self.arm == "extrap":
             choice = self.selection and self.selection.model_dump()
             parts += [split.rule.model_dump(exclude={"axis"}), choice]
