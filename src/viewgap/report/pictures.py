@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from PIL import Image
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 MOST_BYTES = 16_000_000
 MOST_PICTURES = 160
+MOST_BYTES_READ = 240_000_000
 """Room for every view of a benchmark's pair. Decoding full-size renders is most of the time."""
 LONG_SIDES = (720, 560)
 """For a page that has room for all its pictures, and for one that has not."""
@@ -23,8 +25,10 @@ _AT_ONCE = 16
 def embed(wanted: Sequence[Sequence[Path]]) -> dict[Path, str]:
     """Data URLs for as many groups of pictures as fit, in the order given."""
     paths = list(dict.fromkeys(path for group in wanted for path in group))
-    encode = partial(_data_url, long_side=LONG_SIDES[len(paths) > MOST_PICTURES])
-    paths = paths[:MOST_PICTURES]
+    read = accumulate(path.stat().st_size for path in paths[:MOST_PICTURES])
+    room = sum(size <= MOST_BYTES_READ for size in read)
+    encode = partial(_data_url, long_side=LONG_SIDES[len(paths) > room])
+    paths = paths[:room]
     urls: dict[Path, str] = {}
     size = 0
     with ThreadPoolExecutor() as threads:

@@ -41,11 +41,12 @@ def find_results(paths: Iterable[Path]) -> tuple[list[Stored], list[LeftOut]]:
     seen: set[Path] = set()
     for path in paths:
         for folder in _folders(_root(path), seen):
-            if folder.result.exists() and not _is_foreign(folder.result):
+            if folder.result.exists():
                 try:
                     found.append(Stored(folder, folder.load()))
                 except ViewgapError as error:
-                    left_out.append(LeftOut(folder=str(folder.path), reason=str(error)))
+                    if not _is_foreign(folder.result):
+                        left_out.append(LeftOut(folder=str(folder.path), reason=str(error)))
             elif folder.trained.exists() and not _is_foreign(folder.trained):
                 reason = "It is trained but not scored. Run its command again to finish it."
                 left_out.append(LeftOut(folder=str(folder.path), reason=reason))
