@@ -25,4 +25,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	# MUSIQ needs none of pyiqa's many requirements but those that are there by now.
+	$(BIN)/python -m pip install --quiet --no-deps pyiqa==0.1.16
 	touch $@ $(VENV)/.installed
