@@ -31,6 +31,7 @@ def evaluate(trained, scene=None, **options):
 def test_the_public_names():
     functions = {"load_scene", "split", "evaluate", "run", "demo"}
     functions |= {"audit", "baselines", "coverage", "export", "fetch", "make_report"}
+    functions |= {"feedforward", "run_study"}
     types = {"Scene", "Split", "Result", "Summary", "Gap", "ViewgapError"}
     assert set(viewgap.__all__) == functions | types
 
@@ -41,7 +42,7 @@ def test_pose_only_work_imports_nothing_heavy(tmp_path, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "viewgap", *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "viewgap.api" in imported
+    assert "viewgap.api.inputs" in imported
     assert not imported & {"torch", "numba", "matplotlib", "cv2"}
 
 

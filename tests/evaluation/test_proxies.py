@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from PIL import Image
 from scipy.stats import pearsonr
 
+import viewgap
 from tests.evaluation.outputs import save
 from viewgap import ViewgapError
 from viewgap.evaluation.scorer import Scorer, Scoring
@@ -127,7 +129,7 @@ def test_musiq_is_what_pyiqa_gives_for_the_saved_render(ring, renders, musiq_mod
 
 
 def test_a_model_from_the_hub_is_recorded_and_one_that_is_refused_gives_null(
-    ring, renders, depth_model, monkeypatch
+    ring, renders, depth_model, monkeypatch, tmp_path
 ):
     def hub(name, file):
         if name != "some/depth":
@@ -146,9 +148,12 @@ def test_a_model_from_the_hub_is_recorded_and_one_that_is_refused_gives_null(
     assert refused.mean.psnr is not None
 
     # A run is scored again once the model can be had.
+    run = partial(viewgap.run, ring.folder, output=tmp_path / "run", method="copy", metrics="depth")
+    assert run().gaps[0].gap.depth_rmse is None
     assert scorer("psnr,depth").agrees_with(refused)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, file: hub("some/depth", file))
     assert not scorer("psnr,depth").agrees_with(refused)
+    assert run().gaps[0].gap.depth_rmse is not None
 
 
 def test_a_missing_package_gives_null_and_names_the_extra(ring, renders, monkeypatch):

@@ -24,6 +24,18 @@ def test_gap_table_has_both_arms_the_gap_and_one_footnote():
     assert lines.count("LPIPS is n/a: the weights could not be had") == 1
 
 
+def test_proxy_scores_follow_the_table():
+    def scored(arm, musiq):
+        plain = result(arm)
+        reasons = {**plain.mean.reasons, "depth_rmse": "no model"}
+        mean = plain.mean.model_copy(update={"musiq": musiq, "reasons": reasons})
+        return plain.model_copy(update={"mean": mean})
+
+    lines = printed(gap_table([gap_of(scored("interp", 70.5), scored("extrap", 61.25))]))
+    assert lines[-2:] == ["Depth RMSE is n/a: no model", "MUSIQ: interp 70.5, extrap 61.25"]
+    assert printed(result_table(scored("extrap", 61.25)))[-1] == "MUSIQ: extrap 61.25"
+
+
 def test_result_table():
     lines = printed(result_table(result("extrap")))
     assert lines[2:] == [

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, overload
 
 from viewgap.api.inputs import lpips_file
 from viewgap.results.study import StudyFolder
+from viewgap.spec.collector import without_collection
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import choose_metrics, choose_profile
 from viewgap.spec.progress import Progress, silent
@@ -50,8 +51,11 @@ def run_study(
     from viewgap.study.runner import list_jobs, run_plan
 
     scoring = Scoring(metrics, lpips_file(design.lpips_weights), profile)
-    plan = Plan(design, file, folder)
-    return list_jobs(plan, scoring) if dry_run else run_plan(plan, design, scoring, progress)
+    with without_collection():
+        plan = Plan(design, file, folder)
+        if dry_run:
+            return list_jobs(plan, scoring)
+    return run_plan(plan, design, scoring, progress)
 
 
 def _beside(file: Path, metrics: str | tuple[str, ...]) -> list[str]:

@@ -9,6 +9,8 @@ import typer
 from typer import Option
 from typer.core import TyperGroup
 
+from viewgap.spec.collector import without_collection
+
 COMMANDS = {
     "demo": "run.demo",
     "run": "run.run",
@@ -33,7 +35,8 @@ class _Commands(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         module, function = COMMANDS[name].split(".")
         single = typer.Typer(**_STYLE)
-        single.command(name)(getattr(import_module(f"viewgap.cli.{module}"), function))
+        with without_collection():
+            single.command(name)(getattr(import_module(f"viewgap.cli.{module}"), function))
         return typer.main.get_command(single)
 
     def __iter__(self) -> Iterator[str]:

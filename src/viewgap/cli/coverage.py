@@ -1,8 +1,5 @@
 """`viewgap coverage`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +9,7 @@ import viewgap
 from viewgap.cli import options
 from viewgap.cli.console import show, working
 from viewgap.report.coverage.terminal import coverage_text
+from viewgap.spec.collector import without_collection
 
 
 def coverage(
@@ -46,7 +44,7 @@ def coverage(
       viewgap coverage scenes/garden
       viewgap coverage scenes/garden --suggest 5 --poses next.json --picture coverage.png
     """
-    with working(), _without_collection():
+    with working(), without_collection():
         found = viewgap.coverage(
             scene,
             rule=rule,
@@ -59,13 +57,3 @@ def coverage(
         )
     saved = [f"{what}: {path}" for what, path in (("Poses", poses), ("Picture", picture)) if path]
     show(found if json else coverage_text(found), "  ".join(saved))
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """A large capture is a million small objects with no cycles, and searching them is slow."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

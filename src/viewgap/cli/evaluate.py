@@ -1,6 +1,5 @@
 """`viewgap eval`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -11,8 +10,6 @@ from viewgap.cli import options
 from viewgap.cli.console import show, working
 from viewgap.protocol.holdout import Arm
 from viewgap.report.terminal import result_table
-from viewgap.results.records import Scores
-from viewgap.spec.settings import PROXY_SCORES
 
 
 def evaluate(
@@ -111,13 +108,4 @@ def evaluate(
             lpips_weights=lpips_weights,
             progress=progress,
         )
-    notes = [*_proxy_lines(result.mean), *([f"Saved in {output}"] if output else [])]
-    show(result if json else result_table(result), "; ".join(notes))
-
-
-def _proxy_lines(mean: Scores) -> Iterator[str]:
-    for score in PROXY_SCORES:
-        if score in mean.reasons:
-            yield f"{score} is n/a: {mean.reasons[score]}"
-        elif (value := getattr(mean, score)) is not None:
-            yield f"{score}: {value:.4g}"
+    show(result if json else result_table(result), f"Saved in {output}" if output else "")

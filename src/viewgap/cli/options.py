@@ -62,7 +62,9 @@ BackendName = Annotated[
     str,
     Option("--backend", metavar="NAME", help="cpu, cuda, gsplat, or auto for the best here."),
 ]
-Metrics = Annotated[str, Option(metavar="LIST", help="The scores to compute, joined by commas.")]
+Metrics = Annotated[
+    str, Option(metavar="LIST", help="Any of psnr, ssim, lpips, depth and musiq, joined by commas.")
+]
 LpipsWeights = Annotated[
     Path | None,
     Option(

@@ -57,9 +57,10 @@ def _by_tree(queries: Floats, points: Floats, skip_self: bool) -> Rows:
     first = order[begins]
     tree = KDTree(points[first], leafsize=64, balanced_tree=False)
     if not skip_self:
-        return np.asarray(first[tree.query(queries)[1]])
+        return np.asarray(first[tree.query(queries, workers=-1)[1]])
     rows = np.empty_like(order)
-    rows[first] = first[tree.query(points[first], k=2)[1][:, 1].clip(max=len(first) - 1)]
+    second = tree.query(points[first], k=2, workers=-1)[1][:, 1]
+    rows[first] = first[second.clip(max=len(first) - 1)]
     twins = np.flatnonzero(~begins)
     rows[order[twins]], rows[order[twins - 1]] = order[twins - 1], order[twins]
     return rows

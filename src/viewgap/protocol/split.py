@@ -160,8 +160,8 @@ def _matched(scene: Scene, rule: Rule, extrap: list[int]) -> Split:
 
 def _fingerprint(poses: Poses) -> str:
     # Rounded, so that the last bits of arithmetic on another machine do not change it.
-    centres = poses.centres.round(5) + 0.0
-    return hashlib.sha256(json.dumps([poses.names, centres.tolist()]).encode()).hexdigest()
+    centres = (poses.centres.round(5) + 0.0).astype("<f8")
+    return hashlib.sha256(json.dumps(poses.names).encode() + centres.tobytes()).hexdigest()
 
 
 def _own_names(split: Split, scene: Scene) -> dict[str, str]:

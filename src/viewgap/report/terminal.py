@@ -1,6 +1,6 @@
 """Tables for the terminal. Names go in as `Text`, which Rich never reads as markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -13,6 +13,7 @@ from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.report.formats import (
     ARM_COLOURS,
     COLUMNS,
+    PROXY_COLUMNS,
     counted,
     extrap_views,
     footnotes,
@@ -67,6 +68,8 @@ def gap_table(gaps: Sequence[Gap]) -> RenderableType:
     notes = [
         "A positive gap means that extrap is worse.",
         *footnotes(*(gap.gap for gap in gaps)),
+        # Several gaps come from a report, which has a table for these.
+        *(_proxy_notes(interp=gaps[0].interp, extrap=gaps[0].extrap) if len(gaps) == 1 else ()),
         *mark_notes(mark for gap in gaps for mark in gap.marks),
     ]
     return _with_notes(table, notes)
@@ -82,7 +85,17 @@ def result_table(result: Result) -> RenderableType:
         str(len(result.views)),
         *_cells(result.mean),
     )
-    return _with_notes(table, [*footnotes(result.mean), *mark_notes(marks_of([result]))])
+    notes = [*footnotes(result.mean), *_proxy_notes(**{result.arm: result.mean})]
+    return _with_notes(table, [*notes, *mark_notes(marks_of([result]))])
+
+
+def _proxy_notes(**arms: Scores) -> Iterator[str]:
+    for metric, column in PROXY_COLUMNS.items():
+        values = {arm: column.value(scores) for arm, scores in arms.items()}
+        if reasons := [row.reasons[metric] for row in arms.values() if metric in row.reasons]:
+            yield f"{column.label} is n/a: {reasons[0]}"
+        elif None not in values.values():
+            yield f"{column.label}: " + ", ".join(f"{a} {v:.4g}" for a, v in values.items())
 
 
 def split_table(split: Split) -> RenderableType:

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
 
@@ -47,6 +45,8 @@ def locked(folder: Path, wait: bool = False, own: Iterable[str] = ("**",)) -> It
 
     `own` matches the folders within that the lock covers. They are cleared of half-written files.
     """
+    from filelock import FileLock, Timeout  # Slow to import, and pose-only commands lock nothing.
+
     lock = FileLock(folder / LOCK, timeout=-1 if wait else 0)
     try:
         folder.mkdir(parents=True, exist_ok=True)

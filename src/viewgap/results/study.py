@@ -83,6 +83,10 @@ class StudyFolder:
         name = self._job_names.get(key) or f"{re.sub(r'[^A-Za-z0-9+]+', '-', title)[:80]}-{key}"
         return JobFolder(self._jobs / name.lstrip("-"))
 
+    def had(self, key: str) -> bool:
+        """Whether the job had been begun when the folder was first read."""
+        return key in self._job_names
+
     def check(self) -> None:
         """Raise unless the folder is new, empty or a study's."""
         try:

@@ -1,5 +1,7 @@
 """What a user chooses about a job's training."""
 
+from pydantic import Field
+
 from viewgap.protocol.points import PointsPolicy
 from viewgap.spec.files import Record
 from viewgap.spec.settings import MethodSettings, PhotoSettings
@@ -13,6 +15,6 @@ class TrainingOptions(Record):
     """An outside trainer's words. The method's name then only labels the results."""
     directory: str | None = None
     """Where the command runs, if not in the current folder."""
-    photos: PhotoSettings = PhotoSettings()
+    photos: PhotoSettings = Field(default_factory=PhotoSettings)
     points: PointsPolicy = "all"
     backend: str = "auto"

@@ -13,6 +13,7 @@ from viewgap.results.run import RunRecord
 from viewgap.scene.model import Scene
 from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.metrics import asked_proxies
 from viewgap.spec.progress import Progress
 from viewgap.study.describe import describe_run
 from viewgap.study.options import TrainingOptions
@@ -83,6 +84,9 @@ def _complete(jobs: Sequence[Stages], asked: Scoring) -> bool:
     if "lpips" in asked.metrics and (
         asked.lpips_weights is not None or interp.lpips is None or interp.lpips != extrap.lpips
     ):
+        return False
+    proxies = asked_proxies(asked.metrics)
+    if any(getattr(result, name) is None for name in proxies for result in (interp, extrap)):
         return False
     wanted = (asked.profile.name, asked.metrics)
     return all((result.profile, result.metrics) == wanted for result in (interp, extrap))

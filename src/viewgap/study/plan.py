@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import sha256
 from itertools import product
 from pathlib import Path
 
@@ -94,9 +95,9 @@ class Plan:
                         self._add(title, source, variant, role)
 
     def _add(self, experiment: str, source: Source, variant: Variant, role: Role) -> None:
-        targets = role.holdout.test if variant.knows_targets else None
-        parts = source.address.sha256, role.train_sha256, targets, variant.sha256
-        key = sha256_of(parts)[:KEY_DIGITS]
+        targets = sha256_of(role.holdout.test) if variant.knows_targets else ""
+        parts = source.address.sha256 + role.train_sha256 + targets + variant.sha256
+        key = sha256(parts.encode()).hexdigest()[:KEY_DIGITS]
         if key not in self._jobs:
             if len(self._jobs) == MOST_JOBS:
                 raise ViewgapError(f"it makes over {MOST_JOBS:,} jobs. Divide the study.")

@@ -44,7 +44,7 @@ def list_jobs(plan: Plan, scoring: Scoring) -> JobList:
                 seed=job.options.method.seed,
                 experiments=tuple(plan.experiments[job.key]),
                 roles=tuple(role.label for role in job.roles.values()),
-                state=_state(job, accepts),
+                state=_state(job, accepts) if plan.folder.had(job.key) else "to train",
                 folder=str(job.folder.path),
             )
             for job in plan.jobs
@@ -90,8 +90,6 @@ def run_plan(plan: Plan, design: Design, scoring: Scoring, progress: Progress) -
 
 
 def _state(job: Job, accepts: Accepts) -> State:
-    if not job.folder.path.exists():
-        return "to train"
     if not (lacking := job.lacking(accepts)):
         return "done"
     if job.folder.model.trained.exists():

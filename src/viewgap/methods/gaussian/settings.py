@@ -1,6 +1,7 @@
 """From a name such as "3dgs+dropout" to a recipe and its regularisers, with their settings."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import JsonValue, create_model
@@ -41,9 +42,13 @@ def parts_of(settings: MethodSettings) -> Parts:
     plain = RECIPES[first]().for_scene(settings.scene)
     ratio = (settings.steps or plain.steps) / plain.steps
     # In the table's order, so that the order in the name changes nothing.
-    fields: dict[str, Any] = {
-        name: (kind, kind().scaled(ratio)) for name, kind in REGULARISERS.items() if name in rest
-    }
-    whole: type[Recipe] = create_model(first, __base__=type(plain), **fields)
-    recipe = overridden(whole(**plain.scaled(ratio).model_dump()), settings.overrides)
-    return Parts(recipe, tuple(getattr(recipe, name) for name in fields))
+    added = {name: kind().scaled(ratio) for name, kind in REGULARISERS.items() if name in rest}
+    whole = _with_regularisers(first, tuple(added))(**plain.scaled(ratio).model_dump(), **added)
+    recipe = overridden(whole, settings.overrides)
+    return Parts(recipe, tuple(getattr(recipe, name) for name in added))
+
+
+@cache
+def _with_regularisers(recipe: str, names: tuple[str, ...]) -> type[Recipe]:
+    fields: dict[str, Any] = {name: (REGULARISERS[name], ...) for name in names}
+    return create_model(recipe, __base__=RECIPES[recipe], **fields)

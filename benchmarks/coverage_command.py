@@ -1,4 +1,4 @@
-"""Time the whole `coverage` command and its memory. Run as `python -m benchmarks.coverage`."""
+"""Time the whole `coverage` command, and its memory: python -m benchmarks.coverage_command"""
 
 import os
 import subprocess
@@ -49,7 +49,7 @@ def measure(scene, flags):
 
 def main(folder):
     # Another process writes the scenes, since a child's peak memory starts from its parent's.
-    subprocess.run([sys.executable, "-m", "benchmarks.coverage", folder], check=True)
+    subprocess.run([sys.executable, "-m", "benchmarks.coverage_command", folder], check=True)
     for label, scene, flags in CASES:
         wall, cpu, peak = sorted(measure(folder / scene, flags) for _ in range(3))[1]
         print(f"{label}: {wall:.2f} s ({cpu:.2f} s of CPU), {peak:.0f} MB", flush=True)
