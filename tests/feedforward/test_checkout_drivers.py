@@ -1,6 +1,7 @@
 import json
 import random
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from rich.console import Console
 
 import viewgap
 from tests.feedforward import stand_in
-from tests.feedforward.two_view import FOCAL, clip_frame, psnr
+from tests.feedforward.two_view import FOCAL, clip_frame, photo, psnr
 from viewgap.methods.feedforward import export
 from viewgap.methods.feedforward.hydra import quoted
 from viewgap.methods.feedforward.models import MODELS
@@ -88,6 +89,18 @@ def test_mvsplat_gets_blank_targets_and_its_renders_are_scored(clips, tmp_path, 
     (checkout / "checkpoints/re10k.ckpt").write_text("other weights")
     with pytest.raises(ViewgapError, match="checkpoint_sha256 was"):
         viewgap.feedforward(clips, **given)
+
+
+def test_each_seed_is_scored_on_the_renders_from_its_own_context(ring, tmp_path):
+    given = options("mvsplat", tmp_path / "mvsplat")
+    (gap,) = viewgap.feedforward(ring, output=tmp_path / "out", **given).gaps
+    centres = {view.name: view.camera.centre for view in viewgap.load_scene(ring).views}
+    assert len({seed.context for seed in gap.seeds}) == 3
+    for seed, arm in product(gap.seeds, ("interp", "extrap")):
+        names = viewgap.split(ring).arms[arm].test
+        renders = [stand_in.render(photo(seed.context[0]), centres[name]) for name in names]
+        expected = np.mean(list(map(psnr, renders, map(photo, names))))
+        assert getattr(seed, arm).psnr == pytest.approx(expected)
 
 
 def test_depthsplat_fails_if_a_render_is_missing(ring, tmp_path):

@@ -11,17 +11,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import viewgap
-from tests.feedforward.two_view import FOCAL, clip_frame, picture, psnr
+from tests.feedforward.two_view import FOCAL, clip_frame, photo, picture, psnr
 from viewgap.cli.app import app
 from viewgap.methods.copy import Copy
 from viewgap.results.finding import find_results
 from viewgap.spec.errors import ViewgapError
 
 COPY = {"method": "copy", "metrics": "psnr"}
-
-
-def photo(name):
-    return np.array(picture(int(name[:3]), (320, 256)))[:, 32:288]
 
 
 @pytest.fixture

@@ -22,6 +22,10 @@ def picture(seed, size):
     return Image.fromarray(coarse).resize(size, Image.Resampling.BILINEAR)
 
 
+def photo(name):
+    return np.array(picture(int(name[:3]), (320, 256)))[:, 32:288]
+
+
 def write_clips(folder):
     """Clips of ten 640x360 frames. Frame i is at x = i / 2, turned a little more each time."""
     rows, images = [], []

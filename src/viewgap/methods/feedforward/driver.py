@@ -4,7 +4,9 @@ import hashlib
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -79,14 +81,17 @@ class Driver:
         run_logged(self._words(data, output), log, labelled)
         # The folders above a clip's differ between the models, and between their versions.
         found = {path.parts[-3:]: path for path in output.rglob("color/*.png")}
-        places = {at: (slot.key, "color", f"{slot.frame:06}.png") for at, slot in slots.items()}
-        if missing := [place for place in places.values() if place not in found]:
+        places = [[(key, "color", f"{frame:06}.png") for key, frame in own] for own in slots]
+        wanted = list(chain.from_iterable(places))
+        if missing := [place for place in wanted if place not in found]:
             raise failure(
-                f"{self._name} left out {len(missing):,} of {len(places):,} renders, such as "
+                f"{self._name} left out {len(missing):,} of {len(wanted):,} renders, such as "
                 f"{'/'.join(missing[0])} under {output}",
                 log,
             )
-        return iter([lambda camera: _read(found[places[camera]], camera)] * len(tasks))
+        for task, own in zip(tasks, places, strict=True):
+            files = {at: found[place] for at, place in zip(task.targets, own, strict=True)}
+            yield partial(_read, files)
 
     def _words(self, data: Path, output: Path) -> list[str]:
         return [
@@ -124,7 +129,8 @@ def _program(python: Path) -> str:
     return str(Path(found).absolute())
 
 
-def _read(path: Path, camera: Camera) -> Pixels:
+def _read(files: Mapping[Camera, Path], camera: Camera) -> Pixels:
+    path = files[camera]
     with open_photo(path) as image:
         if image.size != (camera.width, camera.height):
             raise ViewgapError(

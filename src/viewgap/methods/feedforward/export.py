@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -23,19 +23,17 @@ MOST_TARGETS = 16
 """In one clip. The models copy all their Gaussians for each target of a clip at once."""
 OFF_CENTRE_PX = 1.0
 
-
-@dataclass(frozen=True)
-class Slot:
-    """Where a target is in the data set."""
-
-    key: str
-    frame: int
+Slot = tuple[str, int]
+"""Where a target is in the data set: its clip's key, and its frame."""
 
 
-def export(tasks: Sequence[Task], root: Path) -> dict[Camera, Slot]:
-    """Write the chunk, the list of its clips, and the evaluation index."""
+def export(tasks: Sequence[Task], root: Path) -> list[list[Slot]]:
+    """Write the chunk, the list of its clips, and the evaluation index.
+
+    Returns a slot for each target of each task, since tasks may share a camera.
+    """
     clips, index = [], {}
-    slots: dict[Camera, Slot] = {}
+    slots: list[list[Slot]] = [[] for _ in tasks]
     for number, task in enumerate(tasks):
         context = [(_centred(view.camera), _png(view.load())) for view in task.views]
         for start in range(0, len(task.targets), MOST_TARGETS):
@@ -44,11 +42,11 @@ def export(tasks: Sequence[Task], root: Path) -> dict[Camera, Slot]:
             clips.append((key, context + blanks))
             frames = range(len(context), len(context) + len(targets))
             index[key] = {"context": list(range(len(context))), "target": list(frames)}
-            slots |= {at: Slot(key, frame) for at, frame in zip(targets, frames, strict=True)}
+            slots[number] += [(key, frame) for frame in frames]
     write_chunk(root / "test" / CHUNK, clips)
     (root / "test" / "index.json").write_text(json.dumps(dict.fromkeys(index, CHUNK)))
     (root / INDEX).write_text(json.dumps(index))
-    _warn_if_off_centre([*slots, *(view.camera for task in tasks for view in task.views)])
+    _warn_if_off_centre(tasks)
     return slots
 
 
@@ -68,7 +66,8 @@ def _centred(camera: Camera) -> Camera:
     return replace(camera, cx=camera.width / 2, cy=camera.height / 2)
 
 
-def _warn_if_off_centre(cameras: Sequence[Camera]) -> None:
+def _warn_if_off_centre(tasks: Sequence[Task]) -> None:
+    cameras = [at for task in tasks for at in (*task.targets, *(v.camera for v in task.views))]
     worst = max(np.hypot(at.cx - at.width / 2, at.cy - at.height / 2) for at in cameras)
     if worst > OFF_CENTRE_PX:
         log.warning(
