@@ -114,6 +114,26 @@ def test_a_plugin_is_given_each_arm_once_and_no_held_out_photo(probe, run, insta
         run("probe", steps=9, seed=4, background="white")
 
 
+def test_what_a_plugin_writes_into_its_task_reaches_no_other_arm_and_no_angle(
+    probe, run, monkeypatch
+):
+    given = []
+
+    def fit(self, task):
+        cameras = [*(view.camera for view in task.views), *task.targets]
+        given.append((task.points.positions.sum(), [camera.up[1] for camera in cameras]))
+        task.points.positions[:] += 1
+        for camera in cameras:
+            camera.rotation[1:] *= -1
+            camera.translation[:] += 1
+        return lambda camera: self.image
+
+    monkeypatch.setattr(probe, "fit", fit)
+    result = run("probe")
+    assert given[0] == given[1]
+    assert [view.angle_deg for view in result.views] == pytest.approx([360 / 16] * 2)
+
+
 LEVELS = (np.arange(24 * 32 * 3) % 256).astype(np.uint8).reshape(24, 32, 3)
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -67,13 +68,14 @@ class Trainer(ABC):
         return path.is_file() and file_sha256(path) == saved.method.model_sha256
 
     def _scene(self, target: Target) -> TrainingScene:
+        """With copies of the arrays: what a method writes into them must not reach the next."""
         photos = target.photos
         views = tuple(
-            TrainingView(name, photos.camera(name), partial(photos.load, name))
+            TrainingView(name, deepcopy(photos.camera(name)), partial(photos.load, name))
             for name in target.holdout.train
         )
         points = starting_points(target.scene, target.holdout, self.options.points)
-        return TrainingScene(views, points, photos.settings.background)
+        return TrainingScene(views, deepcopy(points), photos.settings.background)
 
     def _training(self, seconds: float) -> Training | None:
         """For a method that does not report on its own fit. None if it has no steps to count."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from time import monotonic
 
 from viewgap.evaluation.arm import Subject, Target, versions
@@ -31,7 +32,7 @@ class PluginTrainer(Trainer):
             views=scene.views,
             points=scene.points,
             background=scene.background,
-            targets=tuple(map(target.photos.camera, target.holdout.test)),
+            targets=tuple(deepcopy(target.photos.camera(name)) for name in target.holdout.test),
             seed=self.options.method.seed,
             work=folder.work,
             progress=progress,
