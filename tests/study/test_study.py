@@ -12,10 +12,12 @@ import viewgap
 from tests.tiny import QUICK, contents, write_scene
 from viewgap import ViewgapError
 from viewgap.cli.app import app
+from viewgap.evaluation import proxies
 from viewgap.methods.copy import Copy
 from viewgap.methods.gaussian.method import GaussianMethod
 from viewgap.results.finding import find_results
 from viewgap.results.ownership import locked
+from viewgap.results.records import NetworkRecord
 from viewgap.scene import photos
 from viewgap.study import runner, worker
 
@@ -110,9 +112,47 @@ def test_dropped_models_are_not_trained_again_for_a_new_role(study, scene, fits,
     assert (again.scene, again.split, again.gap, len(fits)) == ("moved", "holdout", gap.gap, 2)
 
 
-def test_models_are_not_dropped_while_lpips_is_lacking(study):
-    with pytest.raises(ViewgapError, match="adding LPIPS later"):
-        study(COPY + "keep_models = false", "psnr,lpips")
+@pytest.fixture
+def musiq(monkeypatch):
+    """A stand-in for its network. Set `score` to None to take it away."""
+
+    class Network:
+        score = 50.0
+
+        def __init__(self):
+            self.record = NetworkRecord(name="a", weights_sha256=str(self.score), library="b")
+
+        def __call__(self, *_):
+            return {"musiq": self.score}
+
+    monkeypatch.setattr(proxies, "_find", lambda *_: Network() if Network.score else "no weights")
+    worker._scorer.cache_clear()
+    yield Network
+    worker._scorer.cache_clear()
+
+
+@pytest.mark.parametrize("metric", ["lpips", "musiq"])
+def test_models_are_not_dropped_while_a_metric_is_lacking(study, musiq, metric, tmp_path):
+    musiq.score = None
+    for _ in ("before training", "after it"):
+        with pytest.raises(ViewgapError, match=f"adding {metric} later"):
+            study(COPY + "keep_models = false", f"psnr,{metric}")
+        study(COPY, f"psnr,{metric}")
+    assert len(list(tmp_path.rglob("renders.npz"))) == 2
+
+
+def test_scores_stay_when_their_network_has_gone(study, musiq, in_process):
+    first = study(COPY + "keep_models = false", "psnr,musiq")
+    musiq.score = None
+    assert (study(COPY + "keep_models = false", "psnr,musiq").gaps, in_process) == (first.gaps, [])
+    assert first.gaps[0].extrap.musiq == 50
+
+
+@pytest.mark.usefixtures("no_report")
+def test_run_scores_again_when_a_named_network_has_changed(scene, musiq, tmp_path):
+    options = {"output": tmp_path / "run", "method": "copy", "metrics": f"musiq={tmp_path}"}
+    for musiq.score in (50.0, 60.0):
+        assert viewgap.run(scene, **options).gaps[0].interp.musiq == musiq.score
 
 
 def test_a_worker_reads_a_scene_and_each_photo_once(study, monkeypatch):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 from viewgap.analysis.gap import gap_of
 from viewgap.evaluation.arm import Target
@@ -88,6 +89,8 @@ def _complete(jobs: Sequence[Stages], asked: Scoring) -> bool:
     proxies = asked_proxies(asked.metrics)
     if any(getattr(result, name) is None for name in proxies for result in (interp, extrap)):
         return False
+    if any(Path(model).is_absolute() for model in proxies.values()):
+        return False  # Other weights may be in that place by now.
     wanted = (asked.profile.name, asked.metrics)
     return all((result.profile, result.metrics) == wanted for result in (interp, extrap))
 

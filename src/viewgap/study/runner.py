@@ -21,7 +21,7 @@ from viewgap.study.executors import Task, execute
 from viewgap.study.job import Accepts, Job
 from viewgap.study.listing import JobList, ListedJob, State
 from viewgap.study.plan import Plan
-from viewgap.study.worker import run_job, stands
+from viewgap.study.worker import run_job, stands, unavailable
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +57,11 @@ def run_plan(plan: Plan, design: Design, scoring: Scoring, progress: Progress) -
     scorer = Scorer(scoring, torch.device("cpu"), progress)
     accepts = partial(stands, scorer)
     pending = [job for job in plan.jobs if job.lacking(accepts)]
-    if pending and not design.keep_models and "lpips" in scoring.metrics and not scorer.lpips:
+    models_at_stake = pending or any(job.folder.model.trained.exists() for job in plan.jobs)
+    if not design.keep_models and models_at_stake and (absent := unavailable(scorer)):
         raise ViewgapError(
-            "With keep_models = false, adding LPIPS later would mean training everything again. "
-            "Give lpips_weights, leave lpips out of metrics, or keep the models."
+            f"With keep_models = false, adding {absent[0]} later would mean training everything "
+            "again. Provide its weights, leave it out of metrics, or keep the models."
         )
     keys = {job.key for job in pending}
     for source in plan.sources:

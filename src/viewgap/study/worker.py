@@ -51,8 +51,15 @@ def run_job(job: Job, scoring: Scoring, keep_model: bool, wait: bool, progress: 
 
 
 def stands(scorer: Scorer, result: Result) -> bool:
-    """Whether a result needs no new scoring. Its LPIPS stays when the weights have gone."""
-    return scorer.agrees_with(result if scorer.lpips else result.model_copy(update={"lpips": None}))
+    """Whether a result needs no new scoring. A score stays when its network has gone."""
+    return scorer.agrees_with(result.model_copy(update=dict.fromkeys(unavailable(scorer))))
+
+
+def unavailable(scorer: Scorer) -> list[str]:
+    """The metrics that were asked for, and whose network could not be had."""
+    records = {name: scorer.proxies.record(name) for name in scorer.proxies.networks}
+    lpips = ["lpips"] if "lpips" in scorer.asked.metrics and scorer.lpips is None else []
+    return lpips + [name for name, record in records.items() if record is None]
 
 
 def _copied(job: Job, role: Role, accepts: Accepts) -> bool:
