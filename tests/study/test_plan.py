@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -138,7 +139,10 @@ def test_values_go_to_the_methods_that_have_them_and_a_scenes_come_first(plan):
         ('methods = ["nerf"]', "no method 'nerf'"),
         ('methods = ["copy"]\nsteps = 9', "no method has a setting 'steps'"),
         ('methods = [{name = "copy", steps = 9}]', "copy on ring: --steps means nothing"),
-        ('methods = ["copy"]\n[experiments.ablation]', "takes no regularisers"),
+        ('methods = ["copy"]\n[experiments.ablation]', "copy takes no regularisers. Give the abl"),
+        ('experiments = ["folds"]', r"it must be a table, as in \[experiments.folds\]"),
+        ('holdout = "mine.txt"', "A holdout is one scene's"),
+        ("count = 3\n[experiments.folds]", "no experiment would use `count`"),
         ('methods = ["copy"]\nmetrics = ["fid"]', "metrics: there is no metric 'fid'"),
         ('methods = ["copy"]\npoints = "train-only"', "which photos observe"),
         ('backend = "cpu"\nset.ssim_wait = 1', "Did you mean 'ssim_weight'"),
@@ -154,6 +158,31 @@ def test_a_bad_file_is_refused_and_nothing_is_written(home, text, cause):
         viewgap.run_study(home / "bad.toml", output=home / "out")
     assert str(error.value).startswith(str(home / "bad.toml"))
     assert not (home / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "idle", "used"),
+    [
+        ("", "[experiments.sectors]", "[experiments.sectors]\n[experiments.ablation]"),
+        (", count = 3", "", "[experiments.pair]\n[experiments.sectors]"),
+        (', rule = "upright"', "", "[experiments.pair]\n[experiments.folds]"),
+    ],
+)
+def test_a_scenes_way_of_splitting_is_never_ignored(plan, keys, idle, used):
+    scenes = f'[{{path = "ring", holdout = "mine.txt"{keys}}}]'
+    with pytest.raises(ViewgapError, match="ring: no experiment would use"):
+        plan(idle, scenes)
+    assert plan(used, scenes)
+
+
+def test_scenes_whose_results_could_pair_with_each_others_are_refused(plan, home):
+    night = shutil.copytree(home / "ring", home / "night")
+    shutil.copy(night / "images/000.png", night / "images/001.png")
+    for other in ('"night"', '{path = "ring", images = "night/images"}'):
+        with pytest.raises(ViewgapError, match="different scenes with the same poses"):
+            plan("", f'["ring", {other}]')
+    shutil.copytree(home / "ring/images", night / "day")
+    assert len(plan("", '["night", {path = "night", images = "day"}]')) == 4
 
 
 def test_a_file_from_notepad_is_read(home):
@@ -175,17 +204,14 @@ READY = {
 
 def test_the_ready_files_plan_on_scenes_as_fetch_leaves_them(tmp_path):
     shutil.copytree(STUDIES, tmp_path / "studies")
-    ring = write_scene(tmp_path / "ring", 104, (16, 16))
-    found = {}
+    found, views = {}, count(100)
     for file in (tmp_path / "studies").glob("*.toml"):
         file.write_text(file.read_text() + SLURM)
         design = read_design(file)
         for scene in design.scenes:
             if not (folder := tmp_path / "scenes" / scene.path.name).exists():
-                shutil.copytree(ring, folder)
-                images = (folder / "images").rename(folder / photo_folder(folder.name))
-                with (images / "000.png").open("a") as photo:
-                    photo.write(folder.name)  # Equal scenes would share their jobs.
+                write_scene(folder, next(views), (16, 16))
+                (folder / "images").rename(folder / photo_folder(folder.name))
         jobs = Plan(design, file, StudyFolder(tmp_path / "out")).jobs
         found[file.stem] = sum(len(job.roles) for job in jobs)
     assert found == READY

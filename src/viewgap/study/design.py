@@ -125,8 +125,13 @@ def _problem(error: ValidationError) -> str:
     cause = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
     if problem["type"] == "missing":
         cause = "it is missing. Add it"
+    elif problem["type"] == "model_type" and isinstance(problem["loc"][-1], str):
+        example = "experiments.folds" if place == "experiments" else place
+        cause = f"it must be a table, as in [{example}]"
     text = f"{place}: {cause}" if place else cause
     text += "" if text.endswith((".", "?")) else "."
     if place and any(f"there is no key {key!r}" in cause for key in Design.model_fields):
         text += " A key of the whole study must come before the file's first [table]."
+    if "there is no key 'holdout'" in cause:
+        text += ' A holdout is one scene\'s: scenes = [{ path = "...", holdout = "..." }].'
     return text

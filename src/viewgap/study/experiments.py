@@ -54,6 +54,10 @@ class Experiment(Table):
     def variants(self, method: str) -> Iterable[str]:
         return [method]
 
+    def reads(self, site: Site) -> set[str]:
+        """Which of a scene's `holdout`, `rule` and `count` bear on its roles."""
+        return {"holdout"} if site.holdout else {"rule", "count"}
+
 
 class Pair(Experiment):
     def roles(self, site: Site) -> Iterable[Role]:
@@ -66,10 +70,16 @@ class Sectors(Experiment):
     def roles(self, site: Site) -> Iterable[Role]:
         return _both_arms(sector_splits(site.scene, self.number, site.rule, site.count))
 
+    def reads(self, site: Site) -> set[str]:
+        return {"rule", "count"}
+
 
 class Folds(Experiment):
     def roles(self, site: Site) -> Iterable[Role]:
         return _both_arms(fold_splits(site.scene, site.rule))
+
+    def reads(self, site: Site) -> set[str]:
+        return {"rule"}
 
 
 class Counts(Experiment):
@@ -77,6 +87,9 @@ class Counts(Experiment):
 
     def roles(self, site: Site) -> Iterable[Role]:
         return _both_arms(make_split(site.scene, site.rule, count=k) for k in self.held_out)
+
+    def reads(self, site: Site) -> set[str]:
+        return {"rule"}
 
 
 class Ablation(Experiment):
@@ -88,8 +101,14 @@ class Ablation(Experiment):
         return [Role(site.split, "extrap")]
 
     def variants(self, method: str) -> Iterable[str]:
+        from viewgap.methods.gaussian.recipes import RECIPES
         from viewgap.methods.gaussian.regularisers import REGULARISERS
 
+        if method.partition("+")[0] not in RECIPES:
+            raise ViewgapError(
+                f"{method} takes no regularisers. Give the ablation its own `methods`, "
+                f"from: {', '.join(RECIPES)}."
+            )
         return [method, *(f"{method}+{name}" for name in self.regularisers or REGULARISERS)]
 
 

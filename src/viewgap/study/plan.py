@@ -15,7 +15,7 @@ from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.settings import PhotoSettings
 from viewgap.study.describe import scene_sha256, sha256_of
-from viewgap.study.design import Design, SceneEntry
+from viewgap.study.design import Design, SceneEntry, SceneOptions
 from viewgap.study.experiments import Experiment, Site, require_known
 from viewgap.study.job import Job, SceneAddress
 from viewgap.study.role import Role
@@ -23,6 +23,12 @@ from viewgap.study.variants import Variant, Variants
 
 MOST_JOBS = 100_000
 KEY_DIGITS = 16
+SPLIT_KEYS = {
+    "holdout": "only pair, ablation and selection take one",
+    "rule": "a holdout takes its place",
+    "count": "folds, counts and a holdout each have their own",
+}
+"""With why each may be of no use."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,8 @@ class Source:
     address: SceneAddress
     jobs: dict[str, Job] = field(default_factory=dict)
     """Those that it is the first to need. They run together, while a worker has the scene."""
+    read: set[str] = field(default_factory=set)
+    """Which of `SPLIT_KEYS` its experiments use."""
 
 
 class Plan:
@@ -46,6 +54,7 @@ class Plan:
         self._directory = file and file.parent.absolute()
         self._variants = Variants(design, self._directory)
         self._jobs: dict[str, Job] = {}
+        self._by_poses: dict[str, dict[Source, None]] = {}
 
         self.sources = [self._read(entry, i) for i, entry in enumerate(design.scenes, 1)]
         for name, experiment in design.experiments.chosen().items():
@@ -53,9 +62,11 @@ class Plan:
                 self._add_experiment(name, experiment)
         with self._about(""):
             self._variants.require_used(design)
-        for source in self.sources:
+            _require_read(design, {key for source in self.sources for key in source.read})
+        for own, source in zip(design.scenes, self.sources, strict=True):
             with self._about(source.site.scene.name):
                 self._variants.require_used(source.entry)
+                _require_read(own, source.read)
         self.jobs = [job for source in self.sources for job in source.jobs.values()]
 
     def _read(self, own: SceneEntry, number: int) -> Source:
@@ -86,6 +97,8 @@ class Plan:
                 roles = list(experiment.roles(source.site))
                 for role in roles:
                     starting_points(scene, role.holdout, source.entry.points)
+            source.read.update(experiment.reads(source.site))
+            self._require_distinct(source, roles[0].split.scene.fingerprint)
             for method in methods:
                 seeds = method.seeds or experiment.seeds or design.seeds
                 for name, seed in product(experiment.variants(method.name), seeds):
@@ -93,6 +106,17 @@ class Plan:
                         variant = self._variants.of(source.entry, scene.name, method, name, seed)
                     for role in roles:
                         self._add(title, source, variant, role)
+
+    def _require_distinct(self, source: Source, fingerprint: str) -> None:
+        """A result knows its scene by the poses, so one scene's arm could pair with another's."""
+        alike = self._by_poses.setdefault(fingerprint, {})
+        if twin := next((other for other in alike if _confusable(source, other)), None):
+            raise ViewgapError(
+                f"{twin.site.scene.photo_folder} and {source.site.scene.photo_folder} belong to "
+                "different scenes with the same poses, which a report cannot tell apart. "
+                "Give each a study and an output folder of its own."
+            )
+        alike[source] = None
 
     def _add(self, experiment: str, source: Source, variant: Variant, role: Role) -> None:
         targets = sha256_of(role.holdout.test) if variant.knows_targets else ""
@@ -113,6 +137,24 @@ class Plan:
         """`run` has no file, and its user wrote no tables."""
         with _prefixed(": ".join(filter(None, (str(self._file), part))) if self._file else ""):
             yield
+
+
+def _confusable(a: Source, b: Source) -> bool:
+    """Not one capture with two photo folders, since results record a folder's name."""
+    if a.address.sha256 == b.address.sha256:
+        return False
+    x, y = a.site.scene, b.site.scene
+    one_name = a.photos.folder == b.photos.folder and x.photo_folder != y.photo_folder
+    return x.source != y.source or one_name
+
+
+def _require_read(options: SceneOptions, read: set[str]) -> None:
+    """A key without an effect would mislead the file's reader."""
+    given = options.model_dump(include=set(SPLIT_KEYS), exclude_defaults=True)
+    if read and (idle := [key for key in given if key not in read]):
+        raise ViewgapError(
+            f"no experiment would use `{idle[0]}`, since {SPLIT_KEYS[idle[0]]}. Leave it out."
+        )
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def run_shorthand(
         "scenes": [{"path": scene.source, "holdout": site.holdout}],
         "images": scene.photo_folder and str(scene.photo_folder),
         "rule": site.rule,
-        "count": site.count,
+        "count": None if site.holdout else site.count,
         **options.photos.model_dump(),
         "points": options.points,
         "backend": options.backend,
