@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from typer.testing import CliRunner
 
 import viewgap
-from tests.protocol.captures import cloud, moved, panorama, ring, street
+from tests.protocol.captures import capture, cloud, moved, panorama, ring, street
 from tests.scene.builders import cameras_json, colmap_scene, scene_of, transforms, write_json
 from viewgap.cli.app import app
 from viewgap.protocol import nearest
@@ -43,6 +43,13 @@ def test_an_even_ring(step, interpolation):
     angles = found.mean_nearest_deg, found.largest_gap_deg, found.arms.interp.mean_angle_deg
     assert angles == pytest.approx([step] * 3)
     assert found.interpolation == interpolation == ("mere interpolation" in found.verdict)
+
+
+def test_the_verdict_is_on_every_8th_view_whatever_the_count():
+    found = viewgap.coverage(ring(range(0, 360, 9)), count=36)
+    assert found.arms.interp.mean_angle_deg == pytest.approx(25)
+    assert found.interpolation
+    assert "stand 9.0° from" in found.verdict
 
 
 @pytest.mark.parametrize("most_pairs", [0, 10**9])
@@ -114,6 +121,12 @@ def test_a_street_is_filled_along_its_path():
     (new,) = found.suggestions
     assert (found.layout, new.hole, *new.position) == ("path", 4, 0, 0, 23)
     assert new.directions == "From 00019.png, go 50% of the way to 00020.png."
+
+
+def test_a_hole_beside_a_path_is_a_straight_distance():
+    beside = capture([(3, 0, 10)], [(0, 0, 1)], ["beside"])
+    found = viewgap.coverage(street(range(40)), rule="segment", suggest=1, candidates=beside)
+    assert [(s.fills, s.hole) for s in found.suggestions] == [("straight_distance", 3)]
 
 
 def test_the_pose_file_loads_as_a_scene_in_both_frames(tmp_path):

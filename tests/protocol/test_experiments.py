@@ -99,14 +99,16 @@ def test_only_a_fold_may_withhold():
         Holdout(train=("a", "b"), test=("c",), withheld=("a",))
 
 
-def test_coverage_adds_the_farthest_view_each_time():
+@pytest.mark.parametrize("rule", RULES)
+def test_coverage_adds_the_farthest_view_each_time(rule):
     scene = cloud(150)
-    start = expected = make_split(scene).arms.extrap
+    split = make_split(scene, rule)
+    start = expected = split.arms.extrap
     for count in range(1, 9):
-        far = expected.test[held_out_angles(scene, expected).position_deg.argmax()]
+        far = expected.test[held_out_angles(scene, expected)[split.rule.leading].argmax()]
         rest = tuple(name for name in expected.test if name != far)
         expected = Holdout(train=tuple(sorted([*expected.train, far])), test=rest)
-        assert add_by_coverage(scene, start, count) == expected
+        assert add_by_coverage(scene, start, count, distance=split.rule.leading) == expected
 
 
 def test_random_choices_are_seeded_and_even():

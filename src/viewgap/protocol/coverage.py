@@ -10,6 +10,8 @@ from viewgap.protocol.frame import Poses, bearings_deg
 from viewgap.protocol.holdout import Arm, Holdout, Rule, SceneIdentity, Split
 from viewgap.protocol.layout import Layout, layout_of
 from viewgap.protocol.nearest import chord_deg, nearest
+from viewgap.protocol.rules import PERIOD
+from viewgap.protocol.split import holdout_of
 from viewgap.protocol.suggestions import Suggestion
 from viewgap.scene.model import Floats, Scene
 from viewgap.spec.files import Document, Record
@@ -53,7 +55,7 @@ class Coverage(Document):
     """The widest arc about `rule.axis` with no camera; under `heading`, that none faces."""
     arms: ArmsCoverage
     interpolation: bool
-    """Whether the interp arm's views lie close to training views."""
+    """Whether every 8th view lies close to the others, whatever count the arms hold out."""
     verdict: str
     warnings: tuple[str, ...]
     suggestions: tuple[Suggestion, ...]
@@ -65,7 +67,10 @@ def coverage_of(scene: Scene, split: Split, suggestions: tuple[Suggestion, ...] 
     arms = ArmsCoverage(
         interp=_arm(scene, split.arms.interp), extrap=_arm(scene, split.arms.extrap)
     )
-    interpolation, verdict = _verdict(arms.interp, layout)
+    standard = arms.interp
+    if split.arms.interp.test != poses.names[::PERIOD]:
+        standard = _arm(scene, holdout_of(scene, range(0, len(poses.names), PERIOD)))
+    interpolation, verdict = _verdict(standard, layout)
     warnings = concerns(poses, split)
     if len(arms.extrap.views) < LEAST_COUNT:
         verdict += f" A sector needs {LEAST_COUNT} or more views to test more; raise --count."

@@ -10,7 +10,7 @@ import numpy as np
 
 from viewgap.protocol.angles import on_sphere, sightlines
 from viewgap.protocol.frame import Poses
-from viewgap.protocol.holdout import Holdout, Split
+from viewgap.protocol.holdout import Distance, Holdout, Split
 from viewgap.protocol.nearest import farthest_first
 from viewgap.protocol.rules import RULES
 from viewgap.scene.model import Scene
@@ -18,11 +18,19 @@ from viewgap.spec.errors import ViewgapError
 
 
 def add_by_coverage(
-    scene: Scene, holdout: Holdout, count: int, reserved: Collection[str] = ()
+    scene: Scene,
+    holdout: Holdout,
+    count: int,
+    reserved: Collection[str] = (),
+    distance: Distance = "angle_deg",
 ) -> Holdout:
-    """Greedily, the view at the largest angle to any that is trained on."""
+    """Greedily, the view farthest from any that is trained on, by the rule's leading distance."""
     pool, poses = _pool(holdout, count, reserved), Poses.of(scene)
-    points = on_sphere(sightlines(poses))
+    points = {
+        "angle_deg": on_sphere(sightlines(poses)),
+        "direction_angle_deg": poses.forwards,
+        "path_distance": poses.travelled[:, None],
+    }[distance]
     chosen, _ = farthest_first(points[poses.rows(pool)], points[poses.rows(holdout.train)], count)
     return _with_training(holdout, (pool[i] for i in chosen))
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from viewgap.protocol.angles import on_sphere
 from viewgap.protocol.candidates import Candidates, candidates_for
 from viewgap.protocol.directions import directions_to
 from viewgap.protocol.frame import Poses, unit
-from viewgap.protocol.holdout import Distance
 from viewgap.protocol.layout import Layout, layout_of
 from viewgap.protocol.nearest import chord_deg, farthest_first, nearest
 from viewgap.scene.model import Floats, Scene
@@ -21,10 +21,11 @@ log = logging.getLogger(__name__)
 
 MOST_SUGGESTIONS = 1000
 Vector = tuple[float, float, float]
-FILLS: dict[Layout, Distance] = {
+Hole = Literal["angle_deg", "direction_angle_deg", "straight_distance"]
+FILLS: dict[Layout, Hole] = {
     "orbit": "angle_deg",
     "outward": "direction_angle_deg",
-    "path": "path_distance",
+    "path": "straight_distance",
 }
 
 
@@ -35,7 +36,7 @@ class Suggestion(Record):
     position: Vector
     forward: Vector
     up: Vector
-    fills: Distance
+    fills: Hole
     """What `hole` measures."""
     hole: float
     """The distance to the nearest photo or earlier suggestion."""

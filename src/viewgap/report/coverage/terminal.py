@@ -42,5 +42,5 @@ def _distances(arm: ArmCoverage) -> list[str]:
 
 
 def _hole(suggestion: Suggestion) -> str:
-    along = suggestion.fills == "path_distance"
-    return f"{suggestion.hole:.2f}" if along else f"{suggestion.hole:.1f}°"
+    length = suggestion.fills == "straight_distance"
+    return f"{suggestion.hole:.2f}" if length else f"{suggestion.hole:.1f}°"
