@@ -35,6 +35,13 @@ def test_a_renamed_copy_is_checked_against_table_11(data):
         assert match_benchmark(make_split(replace(scene, name=name))).status == status
 
 
+def test_a_namesake_with_other_photos_never_agrees():
+    split = make_split(replace(ring(range(0, 360, 2)), name="garden"))
+    assert len(set(split.arms.interp.test) & set(split.arms.extrap.test)) == 3  # As in Table 11.
+    assert match_benchmark(split).status == "count-differs"
+    assert "180 views and the paper's 185" in match_benchmark(split).explanation
+
+
 def test_numbered_frames_alone_are_not_the_truck():
     video = ring(range(251), [f"{i:06}.jpg" for i in range(1, 252)])
     assert match_benchmark(make_split(video)) is None

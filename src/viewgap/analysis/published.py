@@ -14,6 +14,7 @@ GAUSSIAN_STEPS = 30_000
 SPLITS = {
     "standard": "the split is the standard one, whose rule is inferred from the paper",
     "differs": "the photos are the benchmark's, but the sector is not the standard one",
+    "count-differs": "the scene has another number of photos than the paper's of that name",
     "overlap-agrees": "the arms share as many views as in Table 11, but the sector may differ",
     "overlap-differs": "the sector is not the paper's, since Table 11 has another overlap",
     "unchecked": "only the scene's name shows that the photos and the sector are the paper's",
@@ -49,7 +50,7 @@ def beside_published(grid: Grid) -> tuple[BesidePublished, ...]:
 def _scene(cell: Cell) -> str:
     """The benchmark's name for it, whatever its folder is called."""
     match = match_benchmark(cell.split)
-    return match.scene if match else cell.split.scene.name
+    return match.scene if match else cell.split.scene.name.casefold()
 
 
 def _row(scene: str, method: str) -> Psnr | None:

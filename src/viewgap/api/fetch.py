@@ -3,6 +3,7 @@
 import logging
 import shlex
 from pathlib import Path
+from typing import Literal
 
 from viewgap.datasets.download import download, photo_folder, scenes_named, unpack
 from viewgap.datasets.standard import BenchmarkMatch, match_benchmark
@@ -10,7 +11,7 @@ from viewgap.protocol.split import make_split
 from viewgap.results.ownership import locked
 from viewgap.scene.load import load_scene
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.files import Record
+from viewgap.spec.files import Document, Record
 from viewgap.spec.progress import Progress, silent
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,9 @@ class FetchedScene(Record):
     """What runs the scene at that resolution."""
 
 
-class Fetched(Record):
+class Fetched(Document):
+    format: Literal["viewgap.fetch"] = "viewgap.fetch"
+    version: Literal[1] = 1
     scenes: tuple[FetchedScene, ...]
 
 

@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 _LISTS = Path(__file__).with_name("splits")
 
-Status = Literal["standard", "differs", "overlap-agrees", "overlap-differs", "unchecked"]
+Status = Literal[
+    "standard", "differs", "count-differs", "overlap-agrees", "overlap-differs", "unchecked"
+]
 
 
 class BenchmarkMatch(Record):
@@ -49,7 +51,7 @@ def match_benchmark(split: Split) -> BenchmarkMatch | None:
         return None
     called = split.scene.name.casefold()
     for scene in standard_scenes():
-        views = _listed(_LISTS / f"{scene}.views.txt")
+        views = _views(scene)
         if len(views) != len(split.centres) or views != _stems(split.centres):
             continue
         if not (others := held - _listed(extrap_list(scene))):
@@ -63,7 +65,7 @@ def match_benchmark(split: Split) -> BenchmarkMatch | None:
                 f"--holdout {shlex.quote(str(extrap_list(scene)))}"
             )
             return BenchmarkMatch(scene=scene, status="differs", explanation=explanation)
-    return _by_overlap(split, called) if published().scene(called) else None
+    return _by_name(split, called) if published().scene(called) else None
 
 
 def tell_benchmark(split: Split) -> None:
@@ -73,11 +75,14 @@ def tell_benchmark(split: Split) -> None:
         log.log(logging.WARNING if differs else logging.INFO, "%s", match.explanation)
 
 
-def _by_overlap(split: Split, scene: str) -> BenchmarkMatch:
+def _by_name(split: Split, scene: str) -> BenchmarkMatch:
     shared = len(set(split.arms.interp.test) & set(split.arms.extrap.test))
     expected = next((row.shared for row in published().same_image if row.scene == scene), None)
     status: Status
-    if expected is None:
+    if scene in standard_scenes() and (views := len(_views(scene))) != len(split.centres):
+        status = "count-differs"
+        finding = f"it has {len(split.centres):,} views and the paper's {views}: the split differs"
+    elif expected is None:
         status, finding = "unchecked", "the paper gives nothing to check this split against"
     elif shared == expected:
         status = "overlap-agrees"
@@ -87,6 +92,10 @@ def _by_overlap(split: Split, scene: str) -> BenchmarkMatch:
         finding = f"its arms share {shared} views and Table 11 says {expected}: the split differs"
     explanation = f"If this is the paper's {scene}, note that {finding}."
     return BenchmarkMatch(scene=scene, status=status, explanation=explanation)
+
+
+def _views(scene: str) -> frozenset[str]:
+    return _listed(_LISTS / f"{scene}.views.txt")
 
 
 @cache
