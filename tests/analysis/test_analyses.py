@@ -50,6 +50,19 @@ def test_seed_agreement_counts_the_pairs_that_reverse():
     assert not findings(a[0], pair(31, 22, "tied")).reversals
 
 
+def test_seeds_that_score_alike_confirm_nothing():
+    def scoring(interp, extrap, method, seed=0):
+        arms = zip(pair(method=method, seed=seed), (interp, extrap), strict=True)
+        return [changed(arm, mean=scores(psnr)) for arm, psnr in arms]
+
+    deaf = [scoring(27.1, 20, "a", seed) for seed in range(3)]
+    assert findings(*deaf).gaps[0].interp.psnr != 27.1  # By the last bit.
+    tied = findings(*deaf, scoring(27.1, 21, "b"), scoring(27.1, 19, "c"))
+    assert ([row.interp for row in tied.ranks], tied.reversals) == ([1, 1, 1], ())
+    (found,) = findings(*deaf, scoring(26, 22, "b"), scoring(25, 23, "b", 1)).reversals
+    assert found.single_seed
+
+
 def test_angle_trends_within_scenes_and_pooled():
     psnrs = {"a": (30, 29, 31, 24, 20, 25), "b": (20, 22, 21, 19, 15, 12)}
     angles = {"a": (1, 3, 2, 9, 20, 7), "b": (4, 2, 2, 5, 15, 11)}

@@ -14,8 +14,9 @@ def psnrs(views, seed=0):
     return np.random.default_rng(seed).normal([[28], [25]], 2, (2, views))
 
 
-def sector(index, psnr, scene="ring"):
-    of = split(scene, sector=range(8 * index + 1, 8 * index + 4), part=(index, 3))
+def sector(index, psnr, scene="ring", count=3):
+    held = range(8 * index + 1, 8 * index + 1 + count)
+    of = split(scene, sector=held, interp=range(0, 24, 24 // count), part=(index, 3))
     return pair(30, psnr, of=of)
 
 
@@ -75,8 +76,10 @@ def test_no_experiment_moves_the_headline_or_another():
         assert getattr(whole, key) == getattr(findings(*each), key) != ()
 
 
-def test_sectors_alone_give_their_mean_and_not_the_first():
-    sentence = findings(sector(0, 29), sector(1, 27), sector(2, 22)).finding
+@pytest.mark.parametrize("count", [3, 4])
+def test_sectors_alone_give_their_mean_and_not_the_first(count):
+    sectors = (sector(i, psnr, count=count) for i, psnr in enumerate((29, 27, 22)))
+    sentence = findings(*sectors).finding
     assert sentence.startswith("PSNR is 4.00 dB worse")
     assert sentence.endswith("as a mean of 3 sectors.")
 
@@ -88,6 +91,8 @@ def test_the_sweep():
     assert [step.width_deg for step in curve.steps] == pytest.approx([30, 60, 195])
     assert report.finding.startswith("PSNR is 3.00 dB worse")
     assert not report.sectors
+    assert [gap.split for gap in report.gaps] == ["paper", "paper, K=1", "paper, K=12"]
+    assert gap_of(*(arm.result for arm in counted(12, 20))) == report.gaps[2]
 
 
 def test_a_regulariser_is_set_against_every_seed_of_its_baseline():

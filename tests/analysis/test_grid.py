@@ -105,6 +105,23 @@ def test_a_seed_or_a_model_counts_once():
     assert findings(outside(30, 20, "a"), outside(30, 20, "b")).gaps[0].seeds == (None,)
 
 
+@pytest.mark.parametrize("seeds", [(0, 1), (None, 1)])
+def test_another_seed_given_to_eval_does_not_make_another_model(seeds):
+    arms = [
+        changed(arm, method=arm.result.method.model_copy(update={"seed": seed}))
+        for seed in seeds
+        for arm in outside(30, 20, str(seed), "mine")
+    ]
+    report = findings(arms)
+    assert (len(report.gaps[0].seeds), report.seeds, len(report.left_out)) == (1, (), 2)
+
+
+def test_unnamed_models_are_not_averaged_into_a_baseline():
+    mine = outside(30, 25, "c", "external+mine")
+    assert findings(outside(30, 20, "a"), mine).ablation[0].gain.psnr == 5
+    assert not findings(outside(30, 20, "a"), outside(30, 24, "b"), mine).ablation
+
+
 def test_outside_models_are_seeds_only_if_the_user_named_them_alike():
     unnamed = [outside(30, 20, "all/a"), outside(26, 22, "all/b")]
     assert gaps(findings(*unnamed)) == [("external (folder=a)", 10), ("external (folder=b)", 4)]

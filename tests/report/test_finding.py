@@ -54,7 +54,7 @@ def test_the_paragraph_gives_the_four_items_and_the_profile():
 
 def test_each_way_of_splitting_has_its_own_paragraph():
     own = split(sector=(4, 5), interp=(0, 12), rule="holdout")
-    listed, standard = findings(pair(), pair(of=own)).protocol
+    standard, listed = findings(pair(), pair(of=own)).protocol
     assert "every 8th" in standard
     assert "every 8th" not in listed
     assert "K = 2 of the N = 24" in listed

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from viewgap.analysis.contrasts import Ablation
 from viewgap.analysis.gap import mean_of, score_gap
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.statistics import complete, interval, spread
 from viewgap.analysis.subject import Subject, about_runs
 from viewgap.results.records import Scores

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from viewgap.analysis import labels
 from viewgap.analysis.cell import besides
 from viewgap.analysis.conditions import PER_SCENE, Conditions
 from viewgap.analysis.gap import mean_of
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.labels import Names
-from viewgap.analysis.likeness import extrap_conditions
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.likeness import conditions_by_extrap, experiment_of, repeats
 from viewgap.results.finding import Stored
 from viewgap.results.records import Result, Scores
 
@@ -69,22 +69,16 @@ class Choices:
 
 def extrap_runs(found: Sequence[Stored], mixed: Collection[str]) -> list[Runs]:
     extraps = [s for s in found if s.result.arm == "extrap" and s.result.split.rule.fold is None]
-    conditions = extrap_conditions(extraps, mixed)
+    conditions = conditions_by_extrap(([stored] for stored in extraps), mixed)
     names = labels.names_of(conditions, [stored.result.split for stored in found])
-
-    def experiment(stored: Stored) -> Hashable:
-        result = stored.result
-        return names[stored], result.selection, frozenset(conditions[stored].items())
-
-    def model(stored: Stored) -> Hashable:
-        seed = stored.result.method.seed
-        return stored.result.mean.to_json() if seed is None else seed
-
     by_seed = sorted(extraps, key=lambda stored: stored.result.method.seed or 0)
-    runs = [
-        Runs(names[alike[0]], tuple(same[0] for same in groups(alike, model)), conditions[alike[0]])
-        for alike in groups(by_seed, experiment)
-    ]
+    runs = []
+    for alike in groups(by_seed, partial(experiment_of, conditions)):
+        kept: list[Stored] = []
+        for stored in alike:
+            if not any(repeats(other.result, stored.result) for other in kept):
+                kept.append(stored)
+        runs.append(Runs(names[kept[0]], tuple(kept), conditions[kept[0]]))
     return sorted(runs, key=lambda each: each.names)
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from viewgap.analysis.cell import Cell
-from viewgap.analysis.pairing import Pair, groups
+from viewgap.analysis.grouping import groups
+from viewgap.analysis.pairing import Pair
 from viewgap.protocol.folds import FOLDS
 from viewgap.protocol.holdout import ARMS
 from viewgap.results.finding import LeftOut

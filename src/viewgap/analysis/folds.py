@@ -9,7 +9,7 @@ from typing import Any
 from viewgap.analysis.fold_sets import FoldSet
 from viewgap.analysis.gap import mean_of, score_gap
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.statistics import complete, interval, mean, spread
 from viewgap.analysis.subject import Subject, about
 from viewgap.protocol.holdout import ARMS, Arm

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from viewgap.analysis.conditions import PHOTOS, conditions_of, difference
+from viewgap.analysis.labels import split_label
 from viewgap.analysis.statistics import mean
 from viewgap.results.records import Result, Scores
 from viewgap.spec.errors import ViewgapError
@@ -45,7 +46,7 @@ def gap_of(interp: Result, extrap: Result) -> Gap:
     return Gap(
         scene=interp.split.scene.name,
         method=interp.method.name,
-        split=extrap.split.rule.name,
+        split=split_label(extrap.split),
         marks=marks_of([interp, extrap]),
         seeds=(extrap.method.seed,),
         interp=interp.mean,

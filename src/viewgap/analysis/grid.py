@@ -6,7 +6,7 @@ That is what keeps unlike scores apart.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from viewgap.analysis import contrasts, labels
 from viewgap.analysis.cell import Cell
@@ -14,8 +14,9 @@ from viewgap.analysis.conditions import mixable
 from viewgap.analysis.contrasts import Ablation, Choices, Runs
 from viewgap.analysis.fold_sets import FoldSet, fold_sets
 from viewgap.analysis.gap import Gap, Mark, marks_of
-from viewgap.analysis.likeness import cell_of, independent, pair_conditions
-from viewgap.analysis.pairing import groups, pair_up, why_alone
+from viewgap.analysis.grouping import groups
+from viewgap.analysis.likeness import conditions_by_extrap, experiment_of, independent
+from viewgap.analysis.pairing import pair_up, why_alone
 from viewgap.protocol.holdout import ARMS
 from viewgap.results.finding import LeftOut, Missing, Stored
 from viewgap.spec.errors import ViewgapError
@@ -118,19 +119,20 @@ def marks_in(cells: Iterable[Cell]) -> tuple[Mark, ...]:
 
 def _paired(found: Sequence[Stored], mixed: Collection[str]) -> tuple[list[Cell], list[LeftOut]]:
     pairs, left_out = pair_up(found, mixed)
-    conditions = pair_conditions(pairs, mixed)
-    of_extraps = {pair.extrap: each for pair, each in conditions.items()}
-    names = labels.names_of(of_extraps, [stored.result.split for stored in found])
+    conditions = conditions_by_extrap(((pair.interp, pair.extrap) for pair in pairs), mixed)
+    names = labels.names_of(conditions, [stored.result.split for stored in found])
     cells = []
     by_seed = sorted(pairs, key=lambda pair: pair.seed or 0)
-    for alike in groups(by_seed, partial(cell_of, conditions)):
+    for alike in groups(by_seed, lambda pair: experiment_of(conditions, pair.extrap)):
         kept, repeats = independent(alike)
         left_out += repeats
-        cells.append(Cell(names[kept[0].extrap], tuple(kept), conditions[kept[0]]))
+        cells.append(Cell(names[kept[0].extrap], tuple(kept), conditions[kept[0].extrap]))
     return sorted(cells, key=_order), left_out
 
 
 def _order(cell: Cell) -> tuple[object, ...]:
     names, split = cell.names, cell.split
-    where = labels.position(split), split.rule.name, labels.count_of(split), names.split
+    # The standard count comes first, since a scene's first cell stands for it.
+    count = not labels.has_standard_count(split), split.rule.name, labels.count_of(split)
+    where = labels.position(split), count, names.split
     return names.scene, where, cell.name == COPY, names.method

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from viewgap.analysis.conditions import NETWORKS, PER_SCENE, SCORING, Conditions
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.protocol.holdout import Split
 from viewgap.protocol.rules import standard_count
 from viewgap.results.finding import Stored
@@ -67,14 +67,16 @@ def position(split: Split) -> tuple[int, ...]:
     return rule.sector or (() if rule.fold is None else (rule.fold,))
 
 
-def split_labels(splits: Iterable[Split]) -> dict[SplitKey, str]:
-    def label(split: Split) -> str:
-        rule = split.rule
-        if rule.fold is not None:
-            return f"{rule.name}, fold {rule.fold}"
-        return family(split) + (", sector {} of {}".format(*rule.sector) if rule.sector else "")
+def split_label(split: Split) -> str:
+    rule = split.rule
+    if rule.fold is not None:
+        return f"{rule.name}, fold {rule.fold}"
+    return family(split) + (", sector {} of {}".format(*rule.sector) if rule.sector else "")
 
-    names = {split_key(split): label(split) for split in splits}
+
+def split_labels(splits: Iterable[Split]) -> dict[SplitKey, str]:
+    """Two splits of a scene that would have one label are numbered."""
+    names = {split_key(split): split_label(split) for split in splits}
     return {
         key: names[key] if len(alike) == 1 else f"{names[key]} #{number}"
         for alike in groups(sorted(names), lambda key: (key[0], names[key]))

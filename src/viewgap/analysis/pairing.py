@@ -1,16 +1,13 @@
 """Which interp result goes with which extrap result."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from viewgap.analysis.gap import mismatch
+from viewgap.analysis.grouping import groups
 from viewgap.protocol.holdout import Arm
 from viewgap.results.finding import LeftOut, Stored
 from viewgap.results.records import Result
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +21,6 @@ class Pair:
     @property
     def seed(self) -> int | None:
         return self.extrap.result.method.seed
-
-
-def groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    """Those with equal keys together, in order of first appearance."""
-    found = defaultdict(list)
-    for item in items:
-        found[key(item)].append(item)
-    return list(found.values())
 
 
 def pair_up(

@@ -7,7 +7,8 @@ from statistics import fmean
 from viewgap.analysis.cell import Cell
 from viewgap.analysis.gap import Mark
 from viewgap.analysis.grid import COPY, Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
+from viewgap.analysis.statistics import ROUNDING
 from viewgap.analysis.subject import Subject, about
 from viewgap.protocol.holdout import Arm
 from viewgap.spec.files import Record
@@ -33,14 +34,14 @@ class Reversal(Record):
     interp: Winner
     extrap: Winner
     single_seed: bool
-    """Whether either method has only one seed, so that the reversal may be noise."""
+    """Whether either method has one seed, or seeds that all score alike. Then it may be noise."""
     seed_agreement: float | None
     """Of all ways to pick a seed for each method, the share that show this reversal."""
 
 
 def ranks(grid: Grid) -> tuple[Rank, ...]:
     def rank(cell: Cell, rivals: Sequence[Cell], arm: Arm) -> int:
-        return 1 + sum(_lead(rival, cell, arm) > 0 for rival in rivals)
+        return 1 + sum(_lead(rival, cell, arm) > ROUNDING for rival in rivals)
 
     return tuple(
         Rank(**about(cell), interp=rank(cell, cells, "interp"), extrap=rank(cell, cells, "extrap"))
@@ -55,7 +56,7 @@ def reversals(grid: Grid) -> tuple[Reversal, ...]:
         for cells in _contests(grid)
         for two in combinations(cells, 2)
         for a, b in (two, two[::-1])
-        if _lead(a, b, "interp") > 0 and _lead(b, a, "extrap") > 0
+        if min(_lead(a, b, "interp"), _lead(b, a, "extrap")) > ROUNDING
     )
 
 
@@ -85,6 +86,6 @@ def _reversal(a: Cell, b: Cell) -> Reversal:
         split=a.gap.split,
         interp=winner(a, _lead(a, b, "interp")),
         extrap=winner(b, _lead(b, a, "extrap")),
-        single_seed=min(len(a.pairs), len(b.pairs)) == 1,
+        single_seed=any(len(set(by_seed(cell))) == 1 for cell in (a, b)),
         seed_agreement=fmean(agree) if len(agree) > 1 else None,
     )

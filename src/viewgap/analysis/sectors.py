@@ -4,7 +4,7 @@ There is no interval: sectors of one capture adjoin, and share their interp arm.
 """
 
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.statistics import Spread, complete, spread
 from viewgap.analysis.subject import Subject, about
 from viewgap.spec.settings import METRICS, Metric

@@ -6,7 +6,7 @@ from typing import Literal
 
 from viewgap.analysis.contrasts import Choices, Runs
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.statistics import ROUNDING, complete, interval, mean
 from viewgap.analysis.subject import Subject, about_runs
 

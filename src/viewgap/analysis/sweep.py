@@ -6,8 +6,8 @@ import numpy as np
 
 from viewgap.analysis.cell import Cell
 from viewgap.analysis.grid import Grid, marks_in
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.labels import count_of, family
-from viewgap.analysis.pairing import groups
 from viewgap.analysis.subject import Subject
 from viewgap.protocol.angles import top_view
 from viewgap.protocol.holdout import Split

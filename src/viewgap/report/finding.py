@@ -7,8 +7,8 @@ from viewgap.analysis.cell import Cell
 from viewgap.analysis.folds import fold_series
 from viewgap.analysis.gap import mean_of
 from viewgap.analysis.grid import COPY, Grid, marks_in
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.labels import has_standard_count, position
-from viewgap.analysis.pairing import groups
 from viewgap.analysis.statistics import complete
 from viewgap.report.formats import COLUMNS, Column, counted, marked
 from viewgap.results.records import Scores
@@ -25,7 +25,7 @@ def finding(grid: Grid) -> str:
     It takes means over seeds and scenes, and gives a range over whatever else differs.
     """
     for cells in ([cell for cell in grid.paired if cell.name != COPY], grid.paired):
-        for kind in (_standard, _folds, _sectors, _other_counts):
+        for kind in (_standard, _folds, _standard_sectors, _own_sector, _sectors):
             if sentence := kind(grid, set(cells)):
                 return sentence
     if grid.ablations or grid.choices:
@@ -34,15 +34,15 @@ def finding(grid: Grid) -> str:
 
 
 def _standard(grid: Grid, among: set[Cell]) -> str | None:
-    own = [s for s in grid.series if s[0] in among and not position(s[0].split)]
-    return _over_scenes(grid, [cells for cells in own if has_standard_count(cells[0].split)])
+    return _own_sector(grid, {cell for cell in among if has_standard_count(cell.split)})
 
 
-def _other_counts(grid: Grid, among: set[Cell]) -> str | None:
-    return _over_scenes(grid, [cells for cells in grid.series if cells[0] in among])
+def _standard_sectors(grid: Grid, among: set[Cell]) -> str | None:
+    return _sectors(grid, {cell for cell in among if has_standard_count(cell.split)})
 
 
-def _over_scenes(grid: Grid, series: Series) -> str | None:
+def _own_sector(grid: Grid, among: set[Cell]) -> str | None:
+    series = [cells for cells in grid.series if cells[0] in among and not position(cells[0].split)]
     return _sentence(grid, series, [[cell.gap.gap for cell in cells] for cells in series])
 
 
@@ -57,9 +57,8 @@ def _folds(grid: Grid, among: set[Cell]) -> str | None:
 
 
 def _sectors(grid: Grid, among: set[Cell]) -> str | None:
-    cells = (c for c in grid.cells if c in among and c.split.rule.sector)
     series = groups(
-        (cell for cell in cells if has_standard_count(cell.split)),
+        (cell for cell in grid.cells if cell in among and cell.split.rule.sector),
         lambda cell: (cell.variant, cell.gap.method, position(cell.split)[1:]),
     )
     scenes = [groups(cells, lambda cell: cell.gap.scene) for cells in series]

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from viewgap.analysis.cell import Cell
 from viewgap.analysis.grid import Grid
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.labels import family, position
-from viewgap.analysis.pairing import groups
 from viewgap.protocol.holdout import ARMS
 from viewgap.protocol.rules import standard_count
 from viewgap.report.formats import counted

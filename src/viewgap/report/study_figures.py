@@ -8,7 +8,7 @@ import numpy as np
 
 from viewgap.analysis.ablation import Effect
 from viewgap.analysis.folds import FoldGap
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.proxies import Downstream
 from viewgap.analysis.selection import Advantage
 from viewgap.analysis.sweep import Curve

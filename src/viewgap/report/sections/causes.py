@@ -5,8 +5,8 @@ from functools import partial
 
 from viewgap.analysis.angles import AngleTrend, can_pool, points_of
 from viewgap.analysis.grid import Grid
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.harmonics import Decomposition
-from viewgap.analysis.pairing import groups
 from viewgap.analysis.subject import Subject, about
 from viewgap.analysis.support import ArmSupport, Support
 from viewgap.protocol.holdout import ARMS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.proxies import Downstream
 from viewgap.protocol.holdout import ARMS
 from viewgap.report import study_figures

@@ -5,7 +5,7 @@ from functools import partial
 
 from viewgap.analysis.ablation import Effect
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.pairing import groups
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.selection import Advantage
 from viewgap.report import study_figures
 from viewgap.report.formats import COLUMNS, marked
