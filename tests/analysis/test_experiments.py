@@ -99,7 +99,7 @@ def test_a_regulariser_is_set_against_every_seed_of_its_baseline():
     report = findings(alone(20), alone(22, seed=1), alone(21.5, "3dgs+dropout"))
     (row,) = report.ablation
     assert (row.baseline, row.gain.psnr, row.improved) == ("3dgs", 0.5, 1)
-    assert row.noise == pytest.approx(2**0.5)
+    assert row.baseline_sd == pytest.approx(2**0.5)
     assert (report.gaps, report.left_out) == ((), ())
 
 
@@ -123,7 +123,7 @@ def test_a_regulariser_over_scenes():
     arms = [alone(20, scene=scene) for scene in (*gains, "d")]
     arms += [alone(20 + gain, "3dgs+scale", scene=scene) for scene, gain in gains.items()]
     mean = findings(*arms).ablation[-1]
-    assert (mean.scenes, mean.improved, mean.gain.psnr) == (3, 2, pytest.approx(0.2))
+    assert (mean.scenes, mean.improved, mean.gain.psnr) == (("a", "b", "c"), 2, pytest.approx(0.2))
     test = stats.ttest_1samp(list(gains.values()), 0)
     assert mean.interval == pytest.approx(test.confidence_interval())
 

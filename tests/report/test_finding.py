@@ -1,5 +1,6 @@
 import pytest
 
+from tests.analysis.experiments import counted, folds
 from tests.analysis.made_up import changed, findings, pair, scores, split
 
 
@@ -58,3 +59,43 @@ def test_each_way_of_splitting_has_its_own_paragraph():
     assert "every 8th" in standard
     assert "every 8th" not in listed
     assert "K = 2 of the N = 24" in listed
+
+
+def away(arms, **distances):
+    """Each distance is (interp, extrap), for every view."""
+    return [
+        changed(arm, views=[view.model_copy(update=update) for view in arm.result.views])
+        for i, arm in enumerate(arms)
+        if (update := {key: both[i] for key, both in distances.items()})
+    ]
+
+
+def test_a_panorama_is_described_by_viewing_direction():
+    pairs = (away(counted(k, 20, rule="heading"), direction_angle_deg=(4, 5 * k)) for k in (3, 6))
+    report = findings(*pairs)
+    assert "is 4.0° for interpolation and 15.0° for" in report.protocol[0]
+    assert "camera centre" not in report.protocol[0]
+    assert [step.mean_distance for step in report.sweep[0].steps] == [15, 30]
+
+
+def test_each_path_has_its_own_lengths():
+    pairs = (
+        away(pair(of=split(scene, rule="segment")), path_distance=both)
+        for scene, both in {"a": (1, 2), "b": (50, 400)}.items()
+    )
+    (paragraph,) = findings(*pairs).protocol
+    assert "is 1 for interpolation and 2 for extrapolation in a." in paragraph
+    assert "is 50 for interpolation and 400 for extrapolation in b." in paragraph
+
+
+def test_folds_are_not_called_the_standard_test():
+    (paragraph,) = findings(folds([30] * 17, [20] * 17)).protocol
+    assert "16 times on equally many photos, leaving out K = 3 of the N = 17" in paragraph
+    assert "standard test" not in paragraph
+
+
+def test_the_paragraph_owns_up_to_mixed_profiles():
+    (paragraph,) = findings(pair(), pair(seed=1, profile="gsplat"), mixed=["profile"]).protocol
+    for name in ("3dgs", "gsplat"):
+        assert f"Some scores follow the metric profile '{name}'" in paragraph
+    assert paragraph.endswith("even where these differ: profile.")

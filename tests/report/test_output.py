@@ -8,10 +8,12 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 import viewgap
-from tests.analysis.made_up import pair
+from tests.analysis.experiments import folds
+from tests.analysis.made_up import changed, pair, split
 from tests.report.stored import ODD, save
+from viewgap.analysis.grid import arrange
 from viewgap.cli.app import app
-from viewgap.report.findings import ANALYSES, Report
+from viewgap.report.findings import ANALYSES, Report, analyse, sections
 from viewgap.report.writers import latex_text
 
 
@@ -32,6 +34,11 @@ def test_the_folder_holds_what_the_json_lists(study):
     }
     assert {key for key in ANALYSES if not getattr(report, key)} == absent
     assert {(folder / name).read_bytes()[:4] for name in there if "figures" in name} == {b"%PDF"}
+    assert {
+        "figures/map-yard.pdf",
+        "figures/angle-yard-copy.pdf",
+        "figures/angle-3dgs.pdf",
+    } <= there
     assert [each.folder.split("/")[-2] for each in report.left_out] == ["alone"]
 
 
@@ -105,3 +112,22 @@ def test_the_command(tmp_path):
     done = CliRunner().invoke(app, [*words, "--mix", "steps"])
     assert json.loads(done.stdout)["gaps"][0]["gap"]["psnr"] == 5
     assert "On request, these may differ: steps" in (tmp_path / "out/tables/gaps.md").read_text()
+
+
+def test_a_row_over_scenes_says_how_many_it_covers():
+    has = {"a": "xyz", "b": "xy"}
+    grid = arrange([arm for m in has for s in has[m] for arm in pair(method=m, of=split(s))])
+    report = analyse(grid)
+    assert [row.scenes for row in report.same_image if not row.scene] == [(*"xyz",), (*"xy",)]
+    (table,) = sections(report, grid)["same_image"].tables
+    assert [table.rows[i][:2] for i in table.totals] == [["3 scenes", "a"], ["2 scenes", "b"]]
+    assert "do not all cover the same" in table.notes[-1]
+
+
+def test_folds_with_an_infinite_psnr_have_no_map():
+    first, *rest = folds([30] * 17, [20] * 17)
+    views = [first.result.views[0].model_copy(update={"psnr": None}), *first.result.views[1:]]
+    grid = arrange([changed(first, views=views), *rest])
+    report = analyse(grid)
+    assert report.folds[0].gap.psnr is None
+    assert not sections(report, grid)["folds"].plots

@@ -43,13 +43,14 @@ def test_every_view_that_a_number_uses_is_listed_once(everything):
     rows = list(csv.DictReader((everything[1] / "tables/views.csv").read_text().splitlines()))
     assert len(rows) == 2 * (17 + 6 + 12 + 3 + 11 + 3)
     assert {row["added"] for row in rows} == {"", "coverage 0: 09.png", "random 0: 04.png"}
+    assert [row["name"] for row in rows if row["fixed"] == "yes"] == ["05.png"] * 2
 
 
 def test_the_terminal(everything):
     text = "\n".join(printed(report_text(everything[0])))
     for words in (
         "17 30.00 20.00 +10.00 17",
-        "12 195.0 25.0 30.00 20.00 +10.00",
+        "12 195.0 25.00 30.00 20.00 +10.00",
         "a 3dgs+scale 20.00 20.25 +0.25 yes",
         "b 3dgs paper, K=12 1 22.00 21.00 +1.00 yes",
         "MUSIQ 50.00 40.00 -20.0% yes",

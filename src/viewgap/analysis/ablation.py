@@ -18,10 +18,9 @@ class Effect(Subject):
     """Each is the mean over all of its own seeds."""
     gain: Scores
     """Positive where the regulariser helps, in LPIPS too."""
-    scenes: int
     improved: int | None
     """The scenes whose PSNR it raises."""
-    noise: float | None
+    baseline_sd: float | None
     """For one scene, the standard deviation of the baseline's PSNR over seeds."""
     interval: tuple[float, float] | None
     """95%, for the mean gain in PSNR over scenes like these."""
@@ -48,8 +47,7 @@ def _of(scenes: Sequence[Ablation]) -> Effect:
         plain=plain,
         regularised=regularised,
         gain=score_gap(regularised, plain),
-        scenes=len(scenes),
         improved=None if gains is None else sum(gain > 0 for gain in gains),
-        noise=spread(seeds).sd if seeds and len(scenes) == 1 else None,
+        baseline_sd=spread(seeds).sd if seeds and len(scenes) == 1 else None,
         interval=interval(gains) if gains else None,
     )

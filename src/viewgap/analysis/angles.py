@@ -11,7 +11,7 @@ from viewgap.analysis.cell import Cell
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.statistics import Correlation, correlation, mean
 from viewgap.analysis.subject import Subject, about
-from viewgap.protocol.holdout import ARMS, Arm
+from viewgap.protocol.holdout import ARMS, Arm, Distance
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Point:
 
 
 class AngleTrend(Subject):
-    distance: str
+    distance: Distance
     """The field of a view that is used: the one that leads under the split's rule."""
     interp: float
     extrap: float

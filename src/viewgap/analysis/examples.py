@@ -9,7 +9,7 @@ def shared_views(interp: Result, extrap: Result) -> list[tuple[ViewScores, ViewS
     """Both arms' scores for each view that both hold out, the farthest into extrap first."""
     by_name = {view.name: view for view in interp.views}
     pairs = [(by_name[view.name], view) for view in extrap.views if view.name in by_name]
-    return sorted(pairs, key=lambda pair: -pair[1].angle_deg)
+    return sorted(pairs, key=lambda pair: -(getattr(pair[1], extrap.split.rule.leading) or 0))
 
 
 def ranking_metric(result: Result) -> Metric | None:

@@ -16,7 +16,6 @@ class Downstream(Subject):
     extrap: float
     change: float | None
     """From interp to extrap, as a share of interp. Over scenes, the mean of their shares."""
-    scenes: int
     worse: int
     """The scenes where extrap is worse."""
 
@@ -40,6 +39,5 @@ def _of(cells: Sequence[Cell], score: ProxyScore) -> Downstream:
         interp=fmean(interp for interp, _ in arms),
         extrap=fmean(extrap for _, extrap in arms),
         change=mean(extrap / interp - 1 if interp > 0 else None for interp, extrap in arms),
-        scenes=len(cells),
         worse=sum(getattr(cell.gap.gap, score) > 0 for cell in cells),
     )

@@ -25,7 +25,7 @@ class Winner(Record):
     marks: tuple[Mark, ...]
     lead: float
     """In dB, in the arm that it wins."""
-    seeds: int
+    seeds: tuple[int | None, ...]
 
 
 class Reversal(Record):
@@ -78,7 +78,7 @@ def _reversal(a: Cell, b: Cell) -> Reversal:
 
     def winner(cell: Cell, lead: float) -> Winner:
         gap = cell.gap
-        return Winner(method=gap.method, marks=gap.marks, lead=lead, seeds=len(cell.pairs))
+        return Winner(method=gap.method, marks=gap.marks, lead=lead, seeds=gap.seeds)
 
     agree = [x[0] > y[0] and x[1] < y[1] for x, y in product(by_seed(a), by_seed(b))]
     return Reversal(

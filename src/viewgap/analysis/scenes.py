@@ -14,7 +14,6 @@ from viewgap.spec.settings import METRICS, Metric
 
 class AcrossScenes(Subject):
     metric: Metric
-    scenes: tuple[str, ...]
     interp: float
     extrap: float
     gap: Spread
@@ -45,7 +44,6 @@ def _summary(cells: Sequence[Cell], metric: Metric, gaps: Sequence[float]) -> Ac
     return AcrossScenes(
         **about(cells),
         metric=metric,
-        scenes=tuple(cell.gap.scene for cell in cells),
         interp=fmean(getattr(cell.gap.interp, metric) for cell in cells),
         extrap=fmean(getattr(cell.gap.extrap, metric) for cell in cells),
         gap=spread(gaps),

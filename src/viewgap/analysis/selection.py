@@ -25,7 +25,6 @@ class Advantage(Subject):
     random: float
     advantage: float
     """All in PSNR. Over scenes, each scene counts once."""
-    scenes: int
     wins: int
     significant: int | None
     """The scenes where coverage is above `random_interval`. None unless each has one."""
@@ -69,7 +68,6 @@ def _of(choices: Choices, scored_on: ScoredOn) -> Advantage | None:
         coverage=coverage,
         random=fmean(draws),
         advantage=coverage - fmean(draws),
-        scenes=1,
         wins=int(coverage > fmean(draws) + ROUNDING),
         significant=None if bounds is None else int(coverage > bounds[1]),
         draws=tuple(draws),
@@ -88,7 +86,6 @@ def _over(scenes: Sequence[Choices], rows: Sequence[Advantage]) -> Advantage:
         coverage=fmean(row.coverage for row in rows),
         random=fmean(row.random for row in rows),
         advantage=fmean(row.advantage for row in rows),
-        scenes=len(rows),
         wins=sum(row.wins for row in rows),
         significant=None if tested is None else int(sum(tested)),
     )

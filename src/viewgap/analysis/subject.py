@@ -13,7 +13,9 @@ from viewgap.spec.files import Record
 
 class Subject(Record):
     scene: str | None
-    """None for a finding over all of a method's scenes."""
+    """None for a finding over several scenes."""
+    scenes: tuple[str, ...]
+    """Those that it covers."""
     method: str
     split: str
     marks: tuple[Mark, ...]
@@ -21,6 +23,7 @@ class Subject(Record):
 
 class _Fields(TypedDict):
     scene: str | None
+    scenes: tuple[str, ...]
     method: str
     split: str
     marks: tuple[Mark, ...]
@@ -29,9 +32,10 @@ class _Fields(TypedDict):
 def about(cells: Cell | Sequence[Cell]) -> _Fields:
     """The fields of `Subject`, for one cell or for several of one method."""
     cells = [cells] if isinstance(cells, Cell) else cells
-    gap = cells[0].gap
+    gap, scenes = cells[0].gap, tuple(dict.fromkeys(cell.gap.scene for cell in cells))
     return _Fields(
-        scene=gap.scene if all(cell.gap.scene == gap.scene for cell in cells) else None,
+        scene=gap.scene if len(scenes) == 1 else None,
+        scenes=scenes,
         method=gap.method,
         split=gap.split if len({cell.gap.split for cell in cells}) == 1 else family(cells[0].split),
         marks=marks_in(cells),
@@ -40,9 +44,10 @@ def about(cells: Cell | Sequence[Cell]) -> _Fields:
 
 def about_runs(runs: Sequence[Runs]) -> _Fields:
     """The same for extrap results alone. The first names the method."""
-    names = runs[0].names
+    names, scenes = runs[0].names, tuple(dict.fromkeys(each.names.scene for each in runs))
     return _Fields(
-        scene=names.scene if all(each.names.scene == names.scene for each in runs) else None,
+        scene=names.scene if len(scenes) == 1 else None,
+        scenes=scenes,
         method=names.method,
         split=names.split,
         marks=marks_of(result for each in runs for result in each.results),

@@ -1,16 +1,15 @@
 """The gap as more views are held out, and the sector widens. This goes beyond the paper."""
 
-from statistics import fmean
-
 import numpy as np
 
 from viewgap.analysis.cell import Cell
 from viewgap.analysis.grid import Grid, marks_in
 from viewgap.analysis.grouping import groups
 from viewgap.analysis.labels import count_of, family
+from viewgap.analysis.statistics import mean
 from viewgap.analysis.subject import Subject
 from viewgap.protocol.angles import top_view
-from viewgap.protocol.holdout import Split
+from viewgap.protocol.holdout import Distance, Split
 from viewgap.results.records import Scores
 from viewgap.spec.files import Record
 
@@ -20,15 +19,17 @@ class Step(Record):
     """The views that each arm holds out."""
     width_deg: float | None
     """The azimuth between the training cameras on either side, under a rule by azimuth."""
-    angle_deg: float
-    """From an extrap view to the nearest training camera, on average."""
-    seeds: int
+    mean_distance: float | None
+    """From an extrap view to the nearest training view."""
+    seeds: tuple[int | None, ...]
     interp: Scores
     extrap: Scores
     gap: Scores
 
 
 class Curve(Subject):
+    distance: Distance
+    """What `mean_distance` measures: the one that leads under the split's rule."""
     steps: tuple[Step, ...]
 
 
@@ -38,9 +39,11 @@ def curves(grid: Grid) -> tuple[Curve, ...]:
     return tuple(
         Curve(
             scene=cells[0].gap.scene,
+            scenes=(cells[0].gap.scene,),
             method=cells[0].gap.method,
             split=_name(cells[0].split),
             marks=marks_in(cells),
+            distance=cells[0].split.rule.leading,
             steps=tuple(sorted(map(_step, cells), key=lambda step: step.count)),
         )
         for cells in groups(by_rule, lambda cell: (cell.sweep, cell.gap.method))
@@ -68,11 +71,12 @@ def _name(split: Split) -> str:
 
 
 def _step(cell: Cell) -> Step:
+    views = cell.results("extrap")[0].views
     return Step(
         count=count_of(cell.split),
         width_deg=width_deg(cell.split),
-        angle_deg=fmean(view.angle_deg for view in cell.results("extrap")[0].views),
-        seeds=len(cell.pairs),
+        mean_distance=mean(getattr(view, cell.split.rule.leading) for view in views),
+        seeds=cell.gap.seeds,
         interp=cell.gap.interp,
         extrap=cell.gap.extrap,
         gap=cell.gap.gap,

@@ -23,6 +23,7 @@ from viewgap.analysis.selection import Advantage, advantages
 from viewgap.analysis.support import Support, support
 from viewgap.analysis.sweep import Curve, curves
 from viewgap.report.finding import finding
+from viewgap.report.formats import mixed_note
 from viewgap.report.protocol import protocol
 from viewgap.report.sections import causes, controls, methods, remedies, scores, splits, spreads
 from viewgap.report.sections.downstream import proxies
@@ -92,7 +93,7 @@ def analyse(grid: Grid) -> Report:
 
 def sections(report: Report, grid: Grid) -> dict[str, Section]:
     """Those that have something to show."""
-    mixed = [f"On request, these may differ: {', '.join(grid.mixed)}."] if grid.mixed else []
+    mixed = [mixed_note(grid.mixed)] if grid.mixed else []
     shown = {}
     for key, by in ANALYSES.items():
         if found := getattr(report, key):

@@ -74,6 +74,10 @@ def footnotes(*scores: Scores) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def distance_notes(distances: Iterable[str]) -> list[str]:
+    return [f"Distance ({key}): {DISTANCES[key].lower()}." for key in sorted(set(distances))]
+
+
 def extrap_views(rule: Rule) -> str:
     """What the extrap arm holds out, as a phrase."""
     what = "stretch of the path" if rule.name == "segment" else "sector"
@@ -87,6 +91,10 @@ def marked(method: str, marks: Sequence[str]) -> str:
 
 def mark_notes(marks: Iterable[str]) -> list[str]:
     return [f"[{mark}]: {MARKS[mark]}" for mark in sorted(set(marks))]
+
+
+def mixed_note(conditions: Iterable[str]) -> str:
+    return f"On request, these may differ: {', '.join(conditions)}."
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from viewgap.analysis.gap import SCORES, Gap
 from viewgap.analysis.grid import Grid
+from viewgap.analysis.grouping import groups
 from viewgap.analysis.subject import Subject, about_runs
 from viewgap.protocol.holdout import ARMS
 from viewgap.report import figures
@@ -82,26 +83,31 @@ def _views(grid: Grid) -> Table:
         for each in grid.alone
     ]
 
-    def choice(of: Selection | None) -> str | None:
-        return None if of is None else f"{of.strategy} {of.repeat}: {', '.join(of.added)}"
+    def choice(of: Selection | None, view: str) -> list[str | None]:
+        if of is None:
+            return [None, None]
+        fixed = ("no", "yes")[view in of.fixed] if of.fixed else None
+        return [f"{of.strategy} {of.repeat}: {', '.join(of.added)}", fixed]
 
     rows = (
-        (of, [result.method.seed, run, result.arm, added, *(getattr(view, key) for key in keys)])
+        (of, [result.method.seed, run, result.arm, *chosen, *(getattr(view, key) for key in keys)])
         for of, results in runs
         for run, result in enumerate(results)
-        for added in [choice(result.selection)]
         for view in result.views
+        for chosen in [choice(result.selection, view.name)]
     )
-    fields = [Field(key) for key in ("seed", "run", "arm", "added", *keys)]
+    fields = [Field(key) for key in ("seed", "run", "arm", "added", "fixed", *keys)]
     return subject_table("views", "Every held-out view", fields, rows)
 
 
 def _maps(grid: Grid) -> list[Plot]:
-    splits = {cell.gap.scene: cell.split for cell in reversed(grid.cells)}
-    return [
-        Plot(f"map-{scene}", scene, partial(figures.camera_map, splits[scene]))
-        for scene in sorted(splits)
-    ]
+    """Of each scene's first split, which is named unless it is the paper's."""
+    plots = []
+    for cells in groups(grid.cells, lambda cell: cell.gap.scene):
+        scene, _, split = cells[0].names
+        name = f"map-{scene}" if split == "paper" else f"map-{scene}-{split}"
+        plots.append(Plot(name, scene, partial(figures.camera_map, cells[0].split)))
+    return plots
 
 
 def _named(plots: Iterable[Plot]) -> dict[str, Plot]:

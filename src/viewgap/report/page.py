@@ -12,7 +12,7 @@ from viewgap.report.canvas import inline_svg
 from viewgap.report.findings import Report, analyse, sections
 from viewgap.report.formats import ARM_COLOURS, counted, marked, printable
 from viewgap.report.provenance import provenance
-from viewgap.report.table import ALL_SCENES, Section
+from viewgap.report.table import Section
 from viewgap.report.viewer import viewer_data
 from viewgap.results.finding import Stored
 from viewgap.results.folder import ResultFolder
@@ -46,6 +46,9 @@ def page(
         (names, marks, len(extraps), provenance(interps[0], extraps[0]))
         for names, marks, interps, extraps in made[:MOST_PROVENANCES]
     ]
+    # What the page's heading says needs no column, and a phone has no room for one.
+    known = ["Scene"] if len({names.scene for names, *_ in made}) == 1 else []
+    known += ["Method", "Split"] if len(made) == 1 else []
     return (
         _environment()
         .get_template("report.html.jinja")
@@ -55,7 +58,7 @@ def page(
             sentence=re.sub(r"(?<=\.) \[[a-z, ]+\]$", "", report.finding),
             marks=grid.marks,
             sections=shown,
-            all_scenes=ALL_SCENES,
+            known=known,
             most_plots=MOST_PLOTS,
             inline_svg=inline_svg,
             marked=marked,

@@ -1,23 +1,30 @@
 """The paragraph that a paper needs: Section 7's four items, and how the scores were computed."""
 
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
+from viewgap.analysis.angles import can_pool
 from viewgap.analysis.cell import Cell
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.grouping import groups
-from viewgap.analysis.labels import family, position
-from viewgap.protocol.holdout import ARMS
-from viewgap.protocol.rules import standard_count
+from viewgap.analysis.labels import count_of, family, has_standard_count, position
+from viewgap.analysis.statistics import mean
+from viewgap.protocol.folds import FOLDS
+from viewgap.protocol.holdout import ARMS, Arm
 from viewgap.report.formats import counted
+from viewgap.results.records import Result
 from viewgap.spec.metrics import PROFILES
 
 EXTRAP = {
-    "paper": "K cameras in a row by azimuth about the mean camera centre",
-    "upright": "K cameras in a row by azimuth about the cameras' estimated up direction",
-    "heading": "K cameras in a row by viewing direction",
-    "segment": "K cameras in a row along the camera path",
-    "holdout": "K cameras that were listed by name",
+    "paper": "cameras in a row by azimuth about the mean camera centre",
+    "upright": "cameras in a row by azimuth about the cameras' estimated up direction",
+    "heading": "cameras in a row by viewing direction",
+    "segment": "cameras in a row along the camera path",
+    "holdout": "cameras that were listed by name",
+}
+DISTANCES = {
+    "angle_deg": ("Seen from the mean camera centre, the mean angle", "{:.1f}\N{DEGREE SIGN}"),
+    "direction_angle_deg": ("The mean change of viewing direction", "{:.1f}\N{DEGREE SIGN}"),
+    "path_distance": ("In the scene's units, the mean distance along the path", "{:.3g}"),
 }
 ROUNDING = {"nearest": "rounded to 8 bits", "down": "truncated to 8 bits", "none": "not quantised"}
 BORDERS = {"zeros": "zero-padded", "mirror": "mirror-padded", "crop": "unpadded"}
@@ -29,8 +36,13 @@ def protocol(grid: Grid) -> list[str]:
         return family(cell.split), position(cell.split)[1:], result.profile, result.origin
 
     alike = groups(grid.paired, kind)
+    mixed = (
+        [f"Results are compared even where these differ: {_and(grid.mixed)}."] if grid.mixed else []
+    )
     return [
-        " ".join([*_scope(cells, len(alike)), _arms(cells), _angles(cells), *_scores(cells)])
+        " ".join(
+            [*_scope(cells, len(alike)), _arms(cells), *_distances(cells), *_scores(cells), *mixed]
+        )
         for cells in alike
     ]
 
@@ -42,58 +54,71 @@ def _scope(cells: Sequence[Cell], paragraphs: int) -> list[str]:
 
 def _arms(cells: Sequence[Cell]) -> str:
     rule, splits = cells[0].split.rule, [cell.split for cell in cells]
-    sizes = {(len(s.centres), len(s.centres) - len(s.arms.extrap.train)) for s in splits}
-    standard = all(count == standard_count(views) for views, count in sizes)
+    sizes = {(len(split.centres), count_of(split)) for split in splits}
+    standard = has_standard_count(splits[0])
     views, count = min(sizes)
-    amount = f"{count} of the N = {views}" if len(sizes) == 1 else "ceil(N/8) of a scene's N"
+    amount = f"{count} of the N = {views}"
+    if len(sizes) > 1:
+        amount = f"{'ceil(N/8)' if standard else count} of a scene's N"
+    extrap, named = EXTRAP.get(rule.name, "cameras in a row"), f"(viewgap's rule '{rule.name}')"
+    gap = (
+        "The gap is the difference between the arms' mean per-view scores, signed so that it is "
+        "positive when extrapolation is worse."
+    )
+    if rule.fold is not None:
+        return (
+            f"We train each method {2 * FOLDS} times on equally many photos, leaving out K = "
+            f"{amount} photos, so that every photo is scored once in each arm. The {FOLDS} "
+            "interpolation folds each hold out every 8th photo in name order, from successive "
+            f"starts. The {FOLDS} extrapolation folds each hold out {extrap} {named}. A fold "
+            f"short of K withholds one more photo, which is not scored. {gap}"
+        )
     interp = "every 8th photo in name order, the standard test"
     if not standard:
-        amount = amount if len(sizes) == 1 else f"{count} of a scene's N"
         interp = "photos evenly spaced in name order"
-    extrap = EXTRAP.get(rule.name, "K cameras in a row")
-    if rule.fold is not None:
-        amount, extrap = f"up to {amount}", f"{extrap}, with both arms repeated in folds"
-    elif rule.name != "holdout":
-        starts = {
-            "evenly spaced starts" if position(s) else "a start drawn with seed 42" for s in splits
-        }
-        extrap += f", from {' or '.join(sorted(starts))}"
+    if rule.name != "holdout":
+        extrap += (
+            ", from evenly spaced starts" if rule.sector else ", from a start drawn with seed 42"
+        )
     return (
         f"We train each method twice on equally many photos, holding out K = {amount} photos. "
-        f"The interpolation arm holds out {interp}. The extrapolation arm holds out {extrap} "
-        f"(viewgap's rule '{rule.name}'). The gap is the difference between the arms' mean "
-        "per-view scores, signed so that it is positive when extrapolation is worse."
+        f"The interpolation arm holds out {interp}. The extrapolation arm holds out K {extrap} "
+        f"{named}. {gap}"
     )
 
 
-def _angles(cells: Sequence[Cell]) -> str:
-    one_each = [alike[0] for alike in groups(cells, lambda cell: (cell.gap.scene, cell.gap.split))]
-    interp, extrap = (
-        fmean(fmean(view.angle_deg for view in cell.results(arm)[0].views) for cell in one_each)
-        for arm in ARMS
-    )
-    over = f", averaged over {counted(len(one_each), 'split')}" if len(one_each) > 1 else ""
-    return (
-        "Seen from the mean camera centre, the mean angle from a test view to its nearest training "
-        f"view is {interp:.1f}\N{DEGREE SIGN} for interpolation and {extrap:.1f}\N{DEGREE SIGN} "
-        f"for extrapolation{over}."
-    )
+def _distances(cells: Sequence[Cell]) -> list[str]:
+    """Each scene counts once, as in the gap."""
+    leading = cells[0].split.rule.leading
+    scenes = [
+        [alike[0] for alike in groups(scene, lambda cell: cell.gap.split)]
+        for scene in groups(cells, lambda cell: cell.gap.scene)
+    ]
+
+    def of(scene: Sequence[Cell], arm: Arm) -> float | None:
+        return mean(getattr(view, leading) for cell in scene for view in cell.results(arm)[0].views)
+
+    start, amount = DISTANCES[leading]
+    lines = []
+    # Every scene has its own unit of length.
+    for pooled in [scenes] if can_pool(cells) else [[scene] for scene in scenes]:
+        interp, extrap = (mean(of(scene, arm) for scene in pooled) for arm in ARMS)
+        if interp is None or extrap is None:
+            continue
+        where = f" in {pooled[0][0].gap.scene}" if len(pooled) < len(scenes) else ""
+        if len(pooled) > 1:
+            where = f", averaged over {counted(len(pooled), 'scene')}"
+        lines.append(
+            f"{start} from a test view to its nearest training view is {amount.format(interp)} "
+            f"for interpolation and {amount.format(extrap)} for extrapolation{where}."
+        )
+    return lines
 
 
 def _scores(cells: Sequence[Cell]) -> list[str]:
     results = [result for cell in cells for arm in ARMS for result in cell.results(arm)]
-    name, profile = results[0].profile, PROFILES.get(results[0].profile)
-    lines = [f"Scores follow the metric profile '{name}'."]
-    if results[0].origin == "reported":
-        lines = [f"Scores are as the trainer reported them, taken to follow the profile '{name}'."]
-    elif profile is not None:
-        parts = [f"renders are {ROUNDING[profile.rounding]}"]
-        if any(result.mean.ssim is not None for result in results):
-            parts.append(f"SSIM is {BORDERS[profile.ssim_border]}")
-        if any(result.lpips for result in results):
-            low, high = profile.lpips_range
-            parts.append(f"LPIPS uses {profile.lpips_net.upper()} on inputs in [{low:g}, {high:g}]")
-        lines = [f"Scores follow the metric profile '{name}': {_and(parts)}."]
+    ways = groups(results, lambda result: (result.profile, result.origin))
+    lines = [_profile(alike, "Scores" if len(ways) == 1 else "Some scores") for alike in ways]
     sizes = sorted({size for result in results if result.photos for size in result.photos.sizes})
     if sizes:
         ends = dict.fromkeys(f"{w}\N{MULTIPLICATION SIGN}{h}" for w, h in (sizes[0], sizes[-1]))
@@ -103,6 +128,21 @@ def _scores(cells: Sequence[Cell]) -> list[str]:
     if unsure := [cell.gap.method for cell in cells if "unverified" in cell.gap.marks]:
         lines.append(f"The training views of {_and(unsure)} could not be verified.")
     return lines
+
+
+def _profile(results: Sequence[Result], scores: str) -> str:
+    name, profile = results[0].profile, PROFILES.get(results[0].profile)
+    if results[0].origin == "reported":
+        return f"{scores} are as the trainer reported them, taken to follow the profile '{name}'."
+    if profile is None:
+        return f"{scores} follow the metric profile '{name}'."
+    parts = [f"renders are {ROUNDING[profile.rounding]}"]
+    if any(result.mean.ssim is not None for result in results):
+        parts.append(f"SSIM is {BORDERS[profile.ssim_border]}")
+    if any(result.lpips for result in results):
+        low, high = profile.lpips_range
+        parts.append(f"LPIPS uses {profile.lpips_net.upper()} on inputs in [{low:g}, {high:g}]")
+    return f"{scores} follow the metric profile '{name}': {_and(parts)}."
 
 
 def _and(words: Iterable[str]) -> str:

@@ -43,8 +43,8 @@ def gap_map(split: Split, of: FoldGap) -> "Figure":
 
     figure, axes = blank_map(width=0.8)
     places = top_view(split)
-    views = sorted((v for v in of.views if v.gap is not None), key=lambda view: view.gap or 0)
-    x, y = np.reshape([places[view.name] for view in views], (-1, 2)).T
+    views = sorted(of.views, key=lambda view: view.gap or 0)
+    x, y = np.array([places[view.name] for view in views]).T
     size = float(np.clip(6000 / len(places), 4, 60))
     ramp = [ARM_COLOURS["interp"], "#dcdcdc", ARM_COLOURS["extrap"]]
     dots = axes.scatter(
@@ -57,12 +57,11 @@ def gap_map(split: Split, of: FoldGap) -> "Figure":
         linewidths=0,
         rasterized=len(views) > MOST_VECTOR_MARKS,
     )
-    if known := {fold: gap for fold, gap in enumerate(of.by_fold) if gap is not None}:
-        fold = max(known, key=known.__getitem__)
-        ringed = [view.fold == fold for view in views]
-        label = f"largest: fold {fold}, {known[fold]:+z.2f} dB"
-        axes.scatter(x[ringed], y[ringed], 2.2 * size, "none", edgecolors=INK, lw=0.7, label=label)
-        legend(axes)
+    fold = int(np.array(of.by_fold).argmax())
+    ringed = [view.fold == fold for view in views]
+    label = f"largest: fold {fold}, {of.by_fold[fold]:+z.2f} dB"
+    axes.scatter(x[ringed], y[ringed], 2.2 * size, "none", edgecolors=INK, lw=0.7, label=label)
+    legend(axes)
     bar = figure.colorbar(dots, figure.add_axes((0.83, 0.08, 0.03, 0.8)))
     bar.set_label("PSNR gap (dB)", color=INK, fontsize=9)
     bar.ax.tick_params(length=0, labelcolor=INK, labelsize=8.5)
@@ -122,7 +121,7 @@ def _lines(axes: "Axes", lines: dict[str, list[tuple[float, float]]]) -> None:
         for points, colour, marker in zip(lines.values(), cycle(_LINES), cycle(_MARKERS))
     ]
     box = axes.get_position()
-    axes.set_position((box.x0, box.y0, 0.57, box.height))
+    axes.set_position((0.16, box.y0, 0.54, box.height))
     style = {"frameon": False, "labelcolor": INK, "fontsize": 7.5, "handlelength": 1.2}
     key = axes.legend(drawn, map(short, lines), loc="center left", bbox_to_anchor=(1, 0.5), **style)
     for text in key.get_texts():

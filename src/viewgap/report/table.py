@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Self
 
 from viewgap.analysis.gap import Gap
 from viewgap.analysis.subject import Subject
-from viewgap.report.formats import MISSING, mark_notes, marked, printable
+from viewgap.report.formats import MISSING, counted, mark_notes, marked, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Value = str | float | None
 Draw = Callable[[], "Figure"]
-ALL_SCENES = "All scenes"
 INTERVAL = "95% interval"
 
 
@@ -47,6 +46,8 @@ class Table:
     fields: Sequence[Field]
     rows: Sequence[Sequence[Value]]
     notes: Sequence[str] = ()
+    totals: Collection[int] = ()
+    """The rows that sum up the scenes above them."""
 
     def tidy(self, known: Collection[str] = (), details: bool = True) -> Self:
         """Without the columns that say nothing, or whose headings are `known` already."""
@@ -97,15 +98,28 @@ def subject_table(
 ) -> Table:
     """A table whose rows begin with the scene, the method with its marks, and the split."""
     listed = list(rows)
+    over = {
+        i: of.scenes
+        for i, (of, _) in enumerate(listed)
+        if isinstance(of, Subject) and of.scene is None
+    }
+    if len(set(over.values())) > 1:
+        notes = [*notes, "Rows over scenes do not all cover the same ones, so compare with care."]
     return Table(
         key,
         title,
         [Field("Scene"), Field("Method"), split_field(of.split for of, _ in listed), *fields],
         [
-            [of.scene or ALL_SCENES, marked(of.method, of.marks), of.split, *values]
-            for of, values in listed
+            [
+                counted(len(over[i]), "scene") if i in over else of.scene,
+                marked(of.method, of.marks),
+                of.split,
+                *values,
+            ]
+            for i, (of, values) in enumerate(listed)
         ],
         [*notes, *mark_notes(mark for of, _ in listed for mark in of.marks)],
+        over.keys() if len(over) < len(listed) else (),
     )
 
 
@@ -118,8 +132,9 @@ def ends(interval: tuple[float, float] | None) -> Sequence[float | None]:
     return interval or (None, None)
 
 
-def share(count: int | None, scenes: int) -> str | None:
+def share(count: int | None, of: Subject) -> str | None:
+    """On how many of its scenes something holds."""
     if count is None:
         return None
     # A spreadsheet would read 9/10 as a date.
-    return f"{count} of {scenes}" if scenes > 1 else ("no", "yes")[count]
+    return f"{count} of {len(of.scenes)}" if of.scene is None else ("no", "yes")[count]

@@ -19,6 +19,7 @@ from viewgap.report.formats import (
     footnotes,
     mark_notes,
     marked,
+    mixed_note,
     printable,
 )
 from viewgap.results.records import Result, Scores
@@ -43,6 +44,8 @@ def report_text(report: "Report") -> RenderableType:
     ]
     parts = [gap_table(report.gaps)] if report.gaps else []
     parts += [_brief(table) for table in tables if table.rows]
+    if report.mixed:
+        parts.append(_text(mixed_note(report.mixed), "bold"))
     if report.missing:
         lines = (
             f"{job.label}: {job.reason}" + (f" (log: {job.log})" if job.log else "")

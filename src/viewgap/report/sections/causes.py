@@ -11,7 +11,7 @@ from viewgap.analysis.subject import Subject, about
 from viewgap.analysis.support import ArmSupport, Support
 from viewgap.protocol.holdout import ARMS
 from viewgap.report import figures
-from viewgap.report.formats import DISTANCES, counted, marked
+from viewgap.report.formats import counted, distance_notes, marked
 from viewgap.report.table import Draw, Field, Plot, Section, subject_table
 
 
@@ -37,10 +37,7 @@ def angles(found: Sequence[AngleTrend], grid: Grid) -> Section:
         for row in found
     )
     notes = [
-        *(
-            f"Distance ({key}): {DISTANCES[key].lower()}."
-            for key in sorted({row.distance for row in found})
-        ),
+        *distance_notes(row.distance for row in found),
         "Extrap is farther from training by construction, so its views alone are the stricter "
         "test. There are no p-values: neighbouring photos are not independent.",
     ]
@@ -50,7 +47,7 @@ def angles(found: Sequence[AngleTrend], grid: Grid) -> Section:
         for cells in [scored] if scored and can_pool(scored) else [[cell] for cell in scored]:
             points = [point for cell in cells for point in points_of(cell)]
             draw = partial(figures.angle_plot, points, cells[0].split.rule.leading)
-            plots.append(_plot("angle", Subject(**about(cells)), len(cells), draw))
+            plots.append(_plot("angle", Subject(**about(cells)), draw))
     lead = "Each held-out view's PSNR against its distance from the nearest training view."
     table = subject_table("angles", "PSNR against distance", fields, rows, notes)
     return Section("Distance from training", lead, [table], plots)
@@ -75,12 +72,13 @@ def harmonics(found: Sequence[Decomposition], _: Grid) -> Section:
         "geometry, so the two parts are a guide, not an exact sum."
     )
     plots = []
-    for alike in groups(found, lambda row: (row.method, row.split)):
+    for alike in groups(found, lambda row: (row.method, row.split.partition(" #")[0])):
         scenes = [row for row in alike if row.scene is not None]
         for row in [row for row in alike if row.scene is None] or scenes:
-            plots.append(_plot("sh", row, len(scenes), partial(figures.degree_plot, row)))
-        if len(scenes) > 1:
-            plots.append(_plot("sh-parts", alike[-1], len(scenes), partial(figures.parts, scenes)))
+            plots.append(_plot("sh", row, partial(figures.degree_plot, row)))
+            if row.scene is None:
+                parts = [each for each in scenes if each.scene in row.scenes]
+                plots.append(_plot("sh-parts", row, partial(figures.parts, parts)))
     lead = (
         "The same models, rendered with fewer spherical harmonics (SH). The gap at degree 0 is "
         "there without any view-dependent colour."
@@ -113,6 +111,8 @@ def support(found: Sequence[Support], _: Grid) -> Section:
     notes = [
         f"Where unsupported points are not counted: {why}" for why in sorted(map(str, reasons))
     ]
+    if any(row.extrap.uncovered is not None for row in found):
+        notes.append("A model may also leave bare what has the background's colour.")
     lead = (
         "A starting point is unsupported if fewer than two training photos observe it, so that it "
         "owes its place to held-out ones. A held-out pixel is uncovered if its alpha is under half."
@@ -121,8 +121,8 @@ def support(found: Sequence[Support], _: Grid) -> Section:
     return Section("What training never saw", lead, [table])
 
 
-def _plot(kind: str, of: Subject, scenes: int, draw: Draw) -> Plot:
-    where = of.scene or counted(scenes, "scene")
+def _plot(kind: str, of: Subject, draw: Draw) -> Plot:
+    where = of.scene or counted(len(of.scenes), "scene")
     split = "" if of.split == "paper" else f", {of.split}"
     caption = f"{marked(of.method, of.marks)} on {where}{split}"
-    return Plot(f"{kind}-{of.method}{split}", caption, draw)
+    return Plot(f"{kind}-{of.scene or ''}-{of.method}{split}", caption, draw)

@@ -39,7 +39,7 @@ def proxy_table(found: Sequence[Downstream]) -> Table:
     ]
 
     def values(row: Downstream) -> list[Value]:
-        worse = share(row.worse, row.scenes)
+        worse = share(row.worse, row)
         return [PROXY_COLUMNS[row.score].label, row.interp, row.extrap, row.change, worse]
 
     rows = ((row, values(row)) for row in found)

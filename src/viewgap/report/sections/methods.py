@@ -18,7 +18,7 @@ def ranks(found: Sequence[Rank], _: Grid) -> Section:
 
 def reversals(found: Sequence[Reversal], _: Grid) -> Section:
     def winner(of: Winner) -> list[Value]:
-        return [marked(of.method, of.marks), of.lead, of.seeds]
+        return [marked(of.method, of.marks), of.lead, len(of.seeds)]
 
     fields = [Field("Scene"), split_field(row.split for row in found)]
     for group in ("Wins interp", "Wins extrap"):

@@ -60,13 +60,13 @@ def ablation_table(found: Sequence[Effect]) -> Table:
             [
                 *(row.baseline, row.plain.psnr, row.regularised.psnr),
                 *(column.value(row.gain) for column in COLUMNS),
-                *(share(row.improved, row.scenes), row.noise, *ends(row.interval)),
+                *(share(row.improved, row), row.baseline_sd, *ends(row.interval)),
             ],
         )
         for row in found
     )
     notes = ["A positive gain means that the regulariser helps. Each side is a mean over seeds."]
-    if any(row.scene and row.noise is None for row in found):
+    if any(row.scene and row.baseline_sd is None for row in found):
         notes.append("Against a baseline of one seed, a small gain may be the noise of training.")
     if any(row.interval for row in found):
         notes.append("The interval is Student's, for the mean gain in PSNR over scenes like these.")
@@ -80,7 +80,7 @@ def selection(found: Sequence[Advantage], _: Grid) -> Section:
             f"{marked(of.method, of.marks)} on {WAYS[_way(of)][0]}",
             partial(study_figures.advantages, rows),
         )
-        for rows in groups(found, lambda row: (row.method, row.split, _way(row)))
+        for rows in groups(_in_order(found), lambda row: (row.method, row.split, _way(row)))
         if (of := rows[0])
     ]
     lead = (
@@ -101,18 +101,19 @@ def selection_tables(found: Sequence[Advantage]) -> list[Table]:
         *(Field(name, "s") for name in ("Win", "Sig.")),
     ]
     test = (
-        "Sig.: coverage is above Student's 95% interval for the mean random choice, which takes "
-        "three draws. That is the paper's test, and leaves out the noise of training coverage once."
+        "Sig.: coverage is above Student's 95% interval for the mean of three or more random "
+        "choices. That is the paper's test, and a lenient one: against five, another random choice "
+        "passes it one time in six."
     )
     tables = []
-    for alike in groups(sorted(found, key=lambda row: _way(row) == "unreserved"), _way):
+    for alike in groups(_in_order(found), _way):
         rows = (
             (
                 row,
                 [
                     *(row.added, row.before, row.coverage, row.random),
                     *(row.advantage, len(row.draws) or None, *ends(row.random_interval)),
-                    *(share(row.wins, row.scenes), share(row.significant, row.scenes)),
+                    *(share(row.wins, row), share(row.significant, row)),
                 ],
             )
             for row in alike
@@ -122,6 +123,10 @@ def selection_tables(found: Sequence[Advantage]) -> list[Table]:
         title = f"View selection, on {title}"
         tables.append(subject_table(f"selection-{way}", title, fields, rows, [note, test]))
     return tables
+
+
+def _in_order(found: Sequence[Advantage]) -> list[Advantage]:
+    return sorted(found, key=lambda row: _way(row) == "unreserved")
 
 
 def _way(row: Advantage) -> str:

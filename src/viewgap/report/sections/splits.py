@@ -8,7 +8,7 @@ from viewgap.analysis.grid import Grid
 from viewgap.analysis.grouping import groups
 from viewgap.analysis.sweep import Curve
 from viewgap.report import study_figures
-from viewgap.report.formats import footnotes, marked
+from viewgap.report.formats import distance_notes, footnotes, marked
 from viewgap.report.sections.scores import arm_fields, arm_values
 from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, subject_table
 
@@ -23,6 +23,7 @@ def folds(found: Sequence[FoldGap], grid: Grid) -> Section:
             partial(study_figures.gap_map, splits[str(row.scene)], row),
         )
         for row in scenes
+        if row.gap.psnr is not None
     ]
     fields = [
         Field(str(i), "+z.2f", "PSNR gap (dB) in fold") for i in range(len(scenes[0].by_fold))
@@ -85,17 +86,22 @@ def sweep(found: Sequence[Curve], _: Grid) -> Section:
 def sweep_table(found: Sequence[Curve]) -> Table:
     fields = [
         Field("Count", "d"),
-        *(Field(f"{name} (\N{DEGREE SIGN})", ".1f") for name in ("Width", "Angle")),
+        Field("Width (\N{DEGREE SIGN})", ".1f"),
+        Field("Distance", ".2f"),
         Field("Seeds", "d", quiet=True, detail=True),
         *arm_fields(),
     ]
     rows = (
-        (curve, [step.count, step.width_deg, step.angle_deg, step.seeds, *arm_values(step)])
+        (
+            curve,
+            [step.count, step.width_deg, step.mean_distance, len(step.seeds), *arm_values(step)],
+        )
         for curve in found
         for step in curve.steps
     )
     note = (
-        "Width is the azimuth between the training cameras on either side of the sector. Angle is "
-        "the mean from an extrap view to the nearest one. Each count is scored on other photos."
+        "Width is the azimuth between the training cameras on either side of the sector. Distance "
+        "is the mean over the extrap views. Each count is scored on other photos."
     )
-    return subject_table("sweep", "The gap by held-out count", fields, rows, [note])
+    notes = [note, *distance_notes(curve.distance for curve in found)]
+    return subject_table("sweep", "The gap by held-out count", fields, rows, notes)

@@ -14,7 +14,6 @@ def scenes(found: Sequence[AcrossScenes], _: Grid) -> Section:
     def table(column: Column) -> Table:
         plain, signed = _styles(column)
         fields = [
-            Field("Scenes", "d"),
             *(Field(arm, plain, column.heading) for arm in ("interp", "extrap")),
             Field("gap", signed, column.heading, strong=True),
             *(Field(end, signed, INTERVAL) for end in ("low", "high")),
@@ -26,7 +25,7 @@ def scenes(found: Sequence[AcrossScenes], _: Grid) -> Section:
             (
                 row,
                 [
-                    *(row.gap.count, row.interp, row.extrap, row.gap.mean, *ends(row.interval)),
+                    *(row.interp, row.extrap, row.gap.mean, *ends(row.interval)),
                     *(row.positive, row.sign_test_p, row.t_test_p, row.gap_to_noise),
                 ],
             )
@@ -38,8 +37,6 @@ def scenes(found: Sequence[AcrossScenes], _: Grid) -> Section:
             "scenes or more. The sign test is one-sided and the paired t-test two-sided. Noise is "
             "the mean standard deviation over seeds."
         ]
-        if len({row.scenes for row in found}) > 1:
-            notes.append("The rows cover different scenes, so their means cannot be compared.")
         title = f"{column.label} across scenes"
         return subject_table(f"scenes-{column.metric}", title, fields, rows, notes)
 
