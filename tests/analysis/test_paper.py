@@ -86,3 +86,10 @@ def test_published_figures_come_with_their_differences():
     text = "; ".join(row.differences)
     for words in ("images at 48x32", "images_4", "gsplat", "(upright) is not", "30,000 steps"):
         assert words in text
+
+
+def test_the_differences_cover_every_model_of_a_mixed_mean():
+    garden = split("garden")
+    pairs = pair(of=garden), pair(seed=1, of=garden, sh_degree=0)
+    (row,) = findings(*pairs, mixed=["sh_degree"]).published
+    assert "the SH degree is 0, not 3" in row.differences

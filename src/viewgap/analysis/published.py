@@ -8,6 +8,7 @@ from viewgap.analysis.labels import has_standard_count
 from viewgap.analysis.subject import Subject, about
 from viewgap.datasets.published import Psnr, published
 from viewgap.datasets.standard import match_benchmark
+from viewgap.results.records import Result
 
 PAPER_STEPS = {"ngp": 20_000, COPY: None}
 GAUSSIAN_STEPS = 30_000
@@ -39,7 +40,7 @@ def beside_published(grid: Grid) -> tuple[BesidePublished, ...]:
             extrap=cell.gap.extrap.psnr,
             gap=cell.gap.gap.psnr,
             published=row,
-            differences=(*_in_photos(cell), *_in_split(cell), *_in_training(cell)),
+            differences=_differences(cell),
         )
         for series in grid.series
         for cell in series
@@ -63,8 +64,16 @@ def _row(scene: str, method: str) -> Psnr | None:
     return published().psnr_of(scene, method)
 
 
-def _in_photos(cell: Cell) -> Iterator[str]:
-    result, scene = cell.pairs[0].extrap.result, published().scene(_scene(cell))
+def _differences(cell: Cell) -> tuple[str, ...]:
+    """Of every model, since --mix lets them differ from each other."""
+    results, name = [*cell.results("interp"), *cell.results("extrap")], _scene(cell)
+    photos = (each for result in results for each in _in_photos(result, name))
+    training = (each for result in results for each in _in_training(result))
+    return tuple(dict.fromkeys([*photos, *_in_split(cell), *training]))
+
+
+def _in_photos(result: Result, name: str) -> Iterator[str]:
+    scene = published().scene(name)
     photos = result.photos
     theirs = f"the data set's {scene.photos}" if scene and scene.photos else "a size it leaves open"
     if photos is None:
@@ -88,8 +97,8 @@ def _in_split(cell: Cell) -> Iterator[str]:
         yield SPLITS[match.status]
 
 
-def _in_training(cell: Cell) -> Iterator[str]:
-    result, steps = cell.pairs[0].extrap.result, PAPER_STEPS.get(cell.name, GAUSSIAN_STEPS)
+def _in_training(result: Result) -> Iterator[str]:
+    steps = PAPER_STEPS.get(result.method.name, GAUSSIAN_STEPS)
     if steps is None:
         return
     training = result.method.training
@@ -99,7 +108,7 @@ def _in_training(cell: Cell) -> Iterator[str]:
         if training.steps != steps:
             yield f"training took {training.steps:,} steps, not {steps:,}"
         yield "the trainer and its settings are not checked against the original code"
-        if training.start == "random" and cell.name != "ngp":
+        if training.start == "random" and result.method.name != "ngp":
             yield "training began from random points"
     if result.points and result.points.policy == "train-only":
         yield "only points that training photos support were used"

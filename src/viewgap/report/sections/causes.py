@@ -41,6 +41,11 @@ def angles(found: Sequence[AngleTrend], grid: Grid) -> Section:
         "Extrap is farther from training by construction, so its views alone are the stricter "
         "test. There are no p-values: neighbouring photos are not independent.",
     ]
+    if any(row.scene is None for row in found):
+        notes.append(
+            "A row over scenes pools their views, so differences between scenes can hide or even "
+            "reverse the trend. The mean of Pearson's r within scenes is free of that."
+        )
     plots = []
     for series in grid.series:
         scored = [cell for cell in series if points_of(cell)]
