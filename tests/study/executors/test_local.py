@@ -66,7 +66,8 @@ def test_a_log_on_a_full_disk_fails_its_task_alone(local, tmp_path):
 @pytest.mark.parametrize(
     ("visible", "count", "settings", "expected"),
     [
-        (None, 0, {}, [""]),
+        (None, 0, {}, [None]),
+        ("4", 0, {"workers": 2}, ["4", "4"]),
         (None, 2, {}, ["0", "1"]),
         ("3, GPU-8a", 2, {}, ["3", "GPU-8a"]),
         ("2,-1,0", 1, {}, ["2"]),
@@ -81,7 +82,7 @@ def test_each_worker_gets_one_visible_card(monkeypatch, visible, count, settings
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     found = environments(ExecutorSettings(**settings), tasks=4)
-    assert [env["CUDA_VISIBLE_DEVICES"] for env in found] == expected
+    assert [env.get("CUDA_VISIBLE_DEVICES") for env in found] == expected
 
 
 @pytest.mark.parametrize(("name", "library"), [("slurm", "submitit"), ("ray", "ray")])

@@ -46,14 +46,15 @@ def execute(tasks: Sequence[Task], settings: ExecutorSettings, folder: Path) -> 
 
 def environments(settings: ExecutorSettings, tasks: int) -> list[dict[str, str]]:
     """One for each worker: its card, and its share of the cores."""
-    cards = [] if settings.gpus == 0 else _visible_cards()
+    cards = [""] if settings.gpus == 0 else _visible_cards()
     if settings.gpus and not cards:
         raise ViewgapError("The executor has gpus = 1, but no GPU is visible. Remove that line.")
-    cards = cards or [""]
-    count = min(settings.workers or len(cards), tasks)
+    # Cards that this torch cannot see are not hidden: an outside trainer may have a torch that can.
+    seats = [{VISIBLE: card} for card in cards] or [{}]
+    count = min(settings.workers or len(seats), tasks)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     threads = limits(max(1, cores // count)) if count > 1 else {}
-    return [{**threads, **os.environ, VISIBLE: cards[i % len(cards)]} for i in range(count)]
+    return [{**threads, **os.environ, **seats[i % len(seats)]} for i in range(count)]
 
 
 def _visible_cards() -> list[str]:
