@@ -38,6 +38,7 @@ def test_a_capture_is_scored_on_each_arms_views_from_two_photos_alone(ring, tmp_
     summary = viewgap.feedforward(ring, output=tmp_path, **COPY)
     (gap,), arms = summary.gaps, viewgap.split(ring).arms
     assert [seed.context_seed for seed in gap.seeds] == [42, 123, 7]
+    assert (gap.split, gap.images) == ("paper", "images")
     for seed, (task, given, files) in zip(gap.seeds, tasks, strict=True):
         assert np.array_equal(given, list(map(photo, seed.context)))
         assert task.points is None

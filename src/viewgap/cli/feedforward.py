@@ -8,7 +8,7 @@ from typer import Argument, Option
 import viewgap
 from viewgap.api.inputs import as_settings
 from viewgap.cli import options
-from viewgap.cli.console import show, working
+from viewgap.cli.console import RESUMES, show, working
 from viewgap.study.feedforward.terminal import summary_table
 
 
@@ -99,7 +99,7 @@ def feedforward(
       viewgap feedforward re10k --index evaluation_index_re10k.json -o runs/mvsplat \\
         --method mvsplat --set checkout=mvsplat --set python=envs/mvsplat/bin/python
     """
-    with working("Stopped. Run the same command again to resume.") as progress:
+    with working(RESUMES) as progress:
         summary = viewgap.feedforward(
             [viewgap.load_scene(path, images=images) if images else path for path in scenes],
             output=output,

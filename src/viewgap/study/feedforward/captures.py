@@ -55,6 +55,7 @@ class _Capture:
         self._scale = setup.scale or RADIUS / poses.radius
         # The models hold poses in float32, which a far origin would use up.
         self._origin = np.mean([view.camera.centre for view in scene.views], axis=0)
+        self._rule = split.rule.name
         match = match_benchmark(split) if setup.protocol == "sector" else None
         self._benchmark = match.scene if match and not match.status.endswith("differs") else None
 
@@ -63,7 +64,8 @@ class _Capture:
         origin = tuple(self._origin.tolist())
         for seed, choice in self._choices.items():
             own = {name: frames[name] for name in (*choice.context, *choice.targets)}
-            yield Case(self._scene.name, seed, choice, own, self._scale, origin, self._benchmark)
+            about = (self._benchmark, self._rule, self._photos.folder)
+            yield Case(self._scene.name, seed, choice, own, self._scale, origin, *about)
 
     def _frame(self, name: str) -> Frame:
         camera = self._photos.camera(name)

@@ -53,6 +53,9 @@ class Case:
     """A point x of the scene is at `scale * (x - origin)` for the frames' cameras."""
     benchmark: str | None = None
     """The paper's name for the scene, if this may be the paper's split of it."""
+    split: str | None = None
+    images: str | None = None
+    """A capture's rule and photo folder."""
 
     def inputs_sha256(self) -> str:
         """Of all that a method is given."""

@@ -6,31 +6,29 @@ from statistics import pstdev
 
 from viewgap.analysis.gap import mean_of, score_gap
 from viewgap.datasets.published import InDomain, published
-from viewgap.protocol.context import Choice
+from viewgap.study.feedforward.case import Case
 from viewgap.study.feedforward.records import CaseScores, Means, SceneGap, SeedGap, Setup
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A scored case, without its pixels."""
-
-    seed: int | None
-    choice: Choice
-    scale: float
-    benchmark: str | None
+    case: Case
+    """Without its frames."""
     scores: CaseScores
 
 
 def scene_gap(scene: str, method: str, outcomes: Sequence[Outcome]) -> SceneGap:
-    seeds, first = [_seed_gap(outcome) for outcome in outcomes], outcomes[0]
+    seeds, first = [_seed_gap(outcome) for outcome in outcomes], outcomes[0].case
     gaps = [seed.gap.psnr for seed in seeds if seed.gap.psnr is not None]
     rows = published().feed_forward
     return SceneGap(
         **dict(means_of(seeds)),
         scene=scene,
         method=method,
+        split=first.split,
+        images=first.images,
         targets=len(first.choice.interp),
-        dropped=sum(len(outcome.choice.dropped) for outcome in outcomes),
+        dropped=sum(len(outcome.case.choice.dropped) for outcome in outcomes),
         scale=first.scale,
         psnr_gap_std=pstdev(gaps) if len(gaps) == len(seeds) > 1 else None,
         seeds=tuple(seeds),
@@ -54,6 +52,6 @@ def _seed_gap(outcome: Outcome) -> SeedGap:
         interp=interp,
         extrap=extrap,
         gap=score_gap(interp, extrap),
-        context_seed=outcome.seed,
-        context=outcome.choice.context,
+        context_seed=outcome.case.seed,
+        context=outcome.case.choice.context,
     )

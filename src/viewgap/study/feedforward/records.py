@@ -90,6 +90,10 @@ class SceneGap(Means):
 
     scene: str
     method: str
+    split: str | None
+    """A capture's rule, or "holdout". None for a clip."""
+    images: str | None
+    """A capture's photo folder, such as "images_4"."""
     targets: int
     """In each arm."""
     dropped: int

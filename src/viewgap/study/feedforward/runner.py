@@ -43,8 +43,7 @@ class Runner:
                 for done, case in enumerate(batch):
                     self.progress("Scoring", done, len(batch), case.scene)
                     scores = scores_of(case, self.folder.case(case), scorer)
-                    outcome = Outcome(case.seed, case.choice, case.scale, case.benchmark, scores)
-                    scenes[case.scene].append(outcome)
+                    scenes[case.scene].append(Outcome(replace(case, frames={}), scores))
                 self.progress("Scoring", len(batch), len(batch))
             gaps = [scene_gap(name, self.setup.method, found) for name, found in scenes.items()]
             summary = FeedForwardSummary(
