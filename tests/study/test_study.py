@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -273,6 +274,14 @@ class TestShorthands:
         done = CliRunner().invoke(app, ["run", str(scene), "-o", str(tmp_path / "out"), *flags])
         (folds,) = json.loads(done.stdout)["folds"]
         assert (folds["scene"], folds["method"], folds["paired_views"]) == ("ring", "copy", 19)
+
+    @pytest.mark.parametrize("changed", ["views", "read_points"])
+    def test_a_scene_that_was_changed_in_memory_is_refused(self, scene, tmp_path, changed):
+        loaded = viewgap.load_scene(scene)
+        changes = {"views": loaded.views[1:], "read_points": lambda: None}
+        other = replace(loaded, **{changed: changes[changed]})
+        with pytest.raises(ViewgapError, match="not the scene that was given"):
+            viewgap.run(other, output=tmp_path / "out", method="copy", seeds=2)
 
     @pytest.mark.parametrize(
         ("options", "cause"),

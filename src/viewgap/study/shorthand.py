@@ -1,19 +1,18 @@
 """`run --seeds`, `--sectors` and `--folds`: a study of one scene and one method, with no file."""
 
-from dataclasses import astuple
 from pathlib import Path
 
-import numpy as np
 from pydantic import ValidationError
 
 from viewgap.evaluation.scorer import Scoring
 from viewgap.protocol.split import checked_count, make_split
 from viewgap.report.findings import Report
 from viewgap.results.study import StudyFolder
-from viewgap.scene.model import Scene
+from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import first_problem
 from viewgap.spec.progress import Progress
+from viewgap.study.describe import scene_sha256
 from viewgap.study.design import Design
 from viewgap.study.experiments import Site
 from viewgap.study.options import TrainingOptions
@@ -56,7 +55,8 @@ def run_shorthand(
     except ValidationError as error:
         raise ViewgapError(f"--{first_problem(error)}.") from error
     plan = Plan(design, None, folder)
-    if not _same_views(plan.sources[0].site.scene, scene):
+    given = scene_sha256(scene, Photos(scene, options.photos), options.points)
+    if plan.sources[0].address.sha256 != given:
         raise ViewgapError(
             f"A study's workers read {scene.source}, which is not the scene that was given. "
             "Save that scene and give its path."
@@ -76,11 +76,3 @@ def _refuse_idle_flags(site: Site, seeds: int | None, sectors: int | None, folds
     checked_count(site.scene, site.count)
     if site.holdout is not None and (site.rule != "paper" or site.count is not None):
         make_split(site.scene, site.rule, site.holdout, site.count)
-
-
-def _same_views(a: Scene, b: Scene) -> bool:
-    return a.names == b.names and all(
-        (x.photo, x.mask, x.lens) == (y.photo, y.mask, y.lens)
-        and all(map(np.array_equal, astuple(x.camera), astuple(y.camera)))
-        for x, y in zip(a.views, b.views, strict=True)
-    )
