@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import viewgap
@@ -12,6 +13,8 @@ from tests.tiny import write_scene
 from viewgap import ViewgapError
 from viewgap.datasets.download import photo_folder
 from viewgap.results.study import StudyFolder
+from viewgap.scene.colmap import write_model
+from viewgap.scene.model import Camera, View
 from viewgap.study.design import read_design
 from viewgap.study.plan import Plan
 
@@ -73,6 +76,34 @@ def test_selection_adds_views_to_the_extrap_arm_both_ways(plan):
     for role in choices:
         assert set(role.holdout.train) == {*base.holdout.train, *role.selection.added}
         assert set(role.selection.fixed) <= set(role.holdout.test)
+
+
+def added_views(jobs, strategy):
+    choices = (role.selection for job in jobs for role in job.roles.values())
+    return {c.repeat: c.added for c in choices if c and c.strategy == strategy and not c.fixed}
+
+
+def test_selection_goes_by_the_rules_own_distance(plan, home):
+    # Seen from the middle of a straight street, all views on one side are at one angle.
+    views = [
+        View(f"{i:03}.png", Camera(32, 24, 32, 32, 16, 12, np.eye(3), np.array([0.0, 0, -i])))
+        for i in range(27)
+    ]
+    street = write_scene(home / "street", 27)
+    write_model(street / "sparse" / "0", views, viewgap.load_scene(street).points)
+    text = 'rule = "segment"\ncount = 5\n[experiments.selection]\nadded = [1]'
+    stretch = viewgap.split(street, rule="segment", count=5).arms.extrap.test
+    assert added_views(plan(text, '["street"]'), "coverage") == {0: (stretch[2],)}
+
+
+def test_scenes_draw_their_random_views_independently(plan, home):
+    (home / "most.txt").write_text("".join(f"{i:03}.png\n" for i in range(10)))
+    draws = [
+        added_views(plan("[experiments.selection]\nadded = [1]", scenes), "random")
+        for scenes in (f'[{{path = "{name}", holdout = "most.txt"}}]' for name in ("ring", "wide"))
+    ]
+    assert draws[0].keys() == draws[1].keys() == set(range(5))
+    assert draws[0] != draws[1]
 
 
 @pytest.mark.parametrize(

@@ -128,8 +128,10 @@ class ViewSelection(Experiment):
 
     def _choices(self, site: Site, count: int, fixed: tuple[str, ...]) -> Iterator[Role]:
         base = site.split.arms.extrap
-        covering = add_by_coverage(site.scene, base, count, fixed)
-        drawn = [add_at_random(base, count, repeat, fixed) for repeat in range(self.repeats)]
+        covering = add_by_coverage(site.scene, base, count, fixed, site.split.rule.leading)
+        # Scenes count as independent, so they must not draw the same places in their sectors.
+        first = int(site.split.scene.fingerprint[:7], 16)
+        drawn = [add_at_random(base, count, first + i, fixed) for i in range(self.repeats)]
         for i, holdout in enumerate([covering, *drawn]):
             choice = Selection(
                 strategy="random" if i else "coverage",
