@@ -15,6 +15,7 @@ from viewgap.protocol.angles import top_view
 from viewgap.report import pictures
 from viewgap.report.figures import camera_map
 from viewgap.report.page import write_report
+from viewgap.report.provenance import provenance
 
 PSNRS = (30, 28, 26), (25, 20, 24)
 
@@ -127,3 +128,10 @@ def test_heavy_packages_wait_until_a_page_is_written():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "viewgap.report.page" in modules
     assert not {"matplotlib", "scipy"} & set(modules)
+
+
+def test_a_shared_interp_arm_is_described_under_its_pairs_split():
+    interp, _ = pair(of=split(sector=(1, 2, 3)))
+    _, extrap = pair(of=split(sector=(7, 8, 9)))
+    (line,) = provenance(interp.result, extrap.result)["Split"]
+    assert "from rank 7" in line

@@ -12,7 +12,8 @@ STARTS = {"points": "the scene's points", "random": "random points"}
 
 def provenance(interp: Result, extrap: Result) -> dict[str, list[str]]:
     """Lines by topic: one where the arms agree, and one for each arm where they do not."""
-    a, b = _facts(interp), _facts(extrap)
+    # An interp model that serves several sectors may have been scored under another's split.
+    a, b = _facts(interp, extrap.split), _facts(extrap, extrap.split)
     return {
         topic: [a[topic]]
         if a[topic] == b[topic]
@@ -22,12 +23,12 @@ def provenance(interp: Result, extrap: Result) -> dict[str, list[str]]:
     }
 
 
-def _facts(result: Result) -> dict[str, str]:
+def _facts(result: Result, split: Split) -> dict[str, str]:
     method, environment, conventions = result.method, result.environment, result.conventions
     seed = "" if method.seed is None else f", seed {method.seed}"
     backend = f"{environment.backend} back end on " if environment.backend else ""
     return {
-        "Split": _split(result.split),
+        "Split": _split(split),
         "Added views": _added(result),
         "Photos": _photos(result),
         "Method": method.name + seed,
