@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from time import monotonic
 
+import torch
+
 from viewgap.evaluation.arm import Subject, Target
 from viewgap.evaluation.rendering_options import RenderingOptions
 from viewgap.evaluation.renders.model import open_renders
@@ -40,6 +42,7 @@ class CommandTrainer(Trainer):
         points = starting_points(target.scene, target.holdout, self.options.points)
         place.prepare(target.scene, target.photos, target.split, target.arm, points)
         words = self._template.filled(place.placeholders)
+        torch.cuda.empty_cache()  # The command needs the memory that earlier jobs have left.
         started = monotonic()
         run_logged(words, place.log, progress, self.options.directory)
         if place.left_nothing():
