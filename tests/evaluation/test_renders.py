@@ -1,5 +1,7 @@
 import json
+import re
 import shutil
+from dataclasses import replace
 from math import log10
 from pathlib import Path
 from random import Random
@@ -53,6 +55,7 @@ def psnrs(result):
         ("eval_img_{i:04}.png", "left", ""),
         ("{stem}.png", "right", ""),
         ("color/{stem}.png", "gt-color/{stem}.png", "color"),
+        ("test/rgb/{stem}.png", "test/gt-rgb/{stem}.png", ""),
     ],
 )
 def test_every_layout_gives_each_view_its_own_score(ring, tmp_path, render, truth, given):
@@ -104,6 +107,19 @@ def test_an_archive_is_read_in_place_whatever_its_damage(ring, tmp_path, kind):
     assert refused > 5
 
 
+@pytest.mark.parametrize(
+    ("render", "truth", "order"),
+    [
+        ("out/{name}", None, (0, 1, 2)),
+        ("test/{i}.png", None, (0, 1, 2)),
+        ("run/test/ours_9/renders/{i}.png", "run/test/ours_9/gt/{i}.png", (2, 0, 1)),
+    ],
+)
+def test_an_archive_may_hold_the_folder_itself(ring, tmp_path, render, truth, order):
+    folder = write(ring, tmp_path / "in", render, truth, order=order)
+    assert psnrs(ring.evaluate(renders=shutil.make_archive(folder, "zip", folder))) == WANTED
+
+
 def test_ground_truth_recovers_another_order(ring, tmp_path):
     write(ring, tmp_path, "renders/{i}.png", "gt/{i}.png", order=(2, 0, 1))
     result = ring.evaluate(renders=tmp_path / "renders")
@@ -141,10 +157,50 @@ def test_renders_are_not_resized_redrawn_or_overwritten(ring, tmp_path):
         ring.evaluate(renders=tmp_path / "renders", output=tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [(np.s_[..., ::-1], "red and blue swapped"), (np.s_[::-1], "upside down")],
+)
+def test_renders_that_were_saved_wrongly_are_stopped(ring, tmp_path, slip, cause):
+    for name in ring.split.arms.extrap.test:
+        save(tmp_path / name, ring.photo(name)[slip] ^ 1)
+    with pytest.raises(ViewgapError, match=cause):
+        ring.evaluate(renders=tmp_path)
+    assert ring.evaluate(renders=tmp_path, alignment_check=False).mean.psnr < 25
+
+
+def test_renders_under_each_others_names_are_stopped(ring, tmp_path):
+    test = ring.split.arms.interp.test
+    for name, shown in zip(test, test[::-1], strict=True):
+        save(tmp_path / name, ring.photo(shown) ^ 1)
+    with pytest.raises(ViewgapError, match="2 renders seem out of order"):
+        ring.evaluate("interp", renders=tmp_path)
+
+
+@pytest.mark.parametrize(("shift", "warning"), [(0, []), (3, ["are displaced"]), (40, ["do not"])])
+def test_renders_from_other_cameras_get_a_warning(ring, tmp_path, caplog, shift, warning):
+    for name in ring.split.arms.extrap.test:
+        save(tmp_path / name, np.roll(ring.photo(name), shift, axis=1) ^ 1)
+    ring.evaluate(renders=tmp_path)
+    assert re.findall("are displaced|do not", caplog.text) == warning
+
+
+def test_numbers_from_0_are_not_the_names_of_photos_that_count_from_1(tmp_path):
+    ring = capture(tmp_path / "scene", name="{:05}.png")
+    ring.scene = replace(ring.scene, views=ring.scene.views[1:])
+    ring.split = viewgap.split(ring.scene)
+    for i, name in enumerate(ring.scene.names):
+        save(tmp_path / "renders" / f"{i:05}.png", ring.photo(name) ^ 1)
+    with pytest.raises(ViewgapError, match="23 numbered views"):
+        ring.evaluate("interp", renders=tmp_path / "renders", alignment_check=False)
+
+
 def test_the_photos_are_never_taken_for_renders(ring, tmp_path):
-    write(ring, tmp_path, "renders/{i}.png", "gt/{i}.png")
-    with pytest.raises(ViewgapError, match="copy of the photos"):
-        ring.evaluate(renders=tmp_path / "gt")
+    for truth in ("gt", "gt-rgb"):
+        with pytest.raises(ViewgapError, match="copy of the photos"):
+            ring.evaluate(renders=write(ring, tmp_path / truth, "{name}"))
+    with pytest.raises(ViewgapError, match="the photos themselves"):
+        ring.evaluate(renders=ring.folder / "images")
     # The right half is the photo as another resampling gives it.
     for name in ring.split.arms.extrap.test:
         photo = ring.photo(name)
@@ -162,8 +218,10 @@ def test_ground_truth_of_no_photo_is_refused(ring, tmp_path):
 
 def test_jpeg_and_other_ground_truth_get_warnings(ring, tmp_path, caplog):
     ring.evaluate(renders=write(ring, tmp_path, "renders/{i}.jpg", "gt/{i}.jpg"))
-    assert "0.jpg is a JPEG" in caplog.text
+    assert "0.jpg is in a lossy format" in caplog.text
     assert "resized or compressed another way" in caplog.text
+    ring.evaluate(renders=write(ring, tmp_path / "more", "{stem}.webp"))
+    assert ".webp is in a lossy format" in caplog.text
 
 
 def test_renders_are_audited_with_their_run(ring, tmp_path):

@@ -4,21 +4,30 @@ PSNR cannot tell a weak model from a misplaced one. Correlation can: even a blur
 points follows its photo, and follows it best where it is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean, median
 
 from viewgap.evaluation.arm import Renderer, Target
-from viewgap.evaluation.likeness import SIZE, correlation, detail, is_flat, slid
+from viewgap.evaluation.likeness import FINE_SIZE, SIZE, correlation, detail, is_flat, slid, warped
 from viewgap.evaluation.pixels import psnr, to_pixels
+from viewgap.scene.model import Mask, Pixels
 from viewgap.scene.photos import Photos
 
 PROBES = 7
+CLEARLY_BETTER_DB = 1.0
+WHITE = (1.0, 1.0, 1.0)
 UNRELATED = 0.12
 """On bonsai, 200 untrained points give 0.18, and a trained model turned by 30 degrees gives 0."""
 GOOD_MATCH, BETTER_ELSEWHERE = 0.4, 0.07
 """A render is displaced if sliding it reaches the first correlation, and gains the second."""
+CLEARLY_OFF, SLIGHTLY_OFF = (0.25, 1.2), (0.08, 0.4)
+"""The share of the mismatch that a warp must remove, and how many fine pixels it must move.
+
+On bonsai a model in its frame gives at most 0.06, however weak. Turned by a degree it gives over
+0.4 and 2 pixels, and by a quarter of a degree about 0.1 and 0.6.
+"""
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class Fit:
 
     correlation: float
     displaced: bool
+    slightly_off: bool
     blank: bool
     psnr: float
 
@@ -47,25 +57,52 @@ class Fit:
 def probe_views(target: Target) -> list[str]:
     """Training views spread over the capture, among those with a photo that shows something."""
     present = {view.name for view in target.scene.views if view.photo}
-    names = [name for name in target.holdout.train if name in present]
+    return some_of([name for name in target.holdout.train if name in present], target.photos)
+
+
+def some_of(names: Sequence[str], photos: Photos) -> list[str]:
     spread = dict.fromkeys(names[i * len(names) // PROBES] for i in range(PROBES if names else 0))
-    photos = target.photos
     return [name for name in spread if not is_flat(detail(photos.load(name), photos.mask(name)))]
 
 
 def measure_fit(model: Renderer, photos: Photos, names: Sequence[str]) -> Fit:
-    correlations, displaced, blank, psnrs = [], [], [], []
     renderings = model.render([photos.camera(name) for name in names])
-    for name, rendering in zip(names, renderings, strict=True):
-        pixels = to_pixels(rendering.colour.nan_to_num().numpy(force=True))
-        photo, mask = photos.load(name), photos.mask(name)
-        drawn, seen = detail(pixels, mask), detail(photo, mask)
+    renders = (to_pixels(drawn.colour.nan_to_num().numpy(force=True)) for drawn in renderings)
+    return fit_of(renders, photos, names)
+
+
+def fit_of(renders: Iterable[Pixels], photos: Photos, names: Sequence[str]) -> Fit:
+    fits = [
+        _fit(render, photos.load(name), photos.mask(name))
+        for name, render in zip(names, renders, strict=True)
+    ]
+    return Fit(
+        correlation=median(fit.correlation for fit in fits),
+        displaced=fmean(fit.displaced for fit in fits) > 0.5,
+        slightly_off=fmean(fit.slightly_off for fit in fits) > 0.5,
+        blank=fmean(fit.blank for fit in fits) > 0.5,
+        psnr=median(fit.psnr for fit in fits),
+    )
+
+
+def _fit(render: Pixels, photo: Pixels, mask: Mask | None) -> Fit:
+    drawn, seen = detail(render, mask), detail(photo, mask)
+    displaced = slightly_off = False
+    # A smaller picture has so few pixels that some place matches by chance.
+    if max(seen.shape) == SIZE:
         here, best = slid(drawn, seen)
-        # A smaller picture has so few pixels that some place matches by chance.
-        large = max(seen.shape) == SIZE
-        displaced.append(large and best > GOOD_MATCH and best - here > BETTER_ELSEWHERE)
-        correlations.append(correlation(drawn, seen))
-        blank.append(is_flat(drawn))
-        value = psnr(pixels, photo, mask)
-        psnrs.append(inf if value is None else value)
-    return Fit(median(correlations), fmean(displaced) > 0.5, fmean(blank) > 0.5, median(psnrs))
+        if best > GOOD_MATCH:
+            fine = [detail(image, mask, FINE_SIZE) for image in (render, photo)]
+            removed, pixels = warped(*fine)
+            clearly, slightly_off = (
+                removed > share and pixels > least for share, least in (CLEARLY_OFF, SLIGHTLY_OFF)
+            )
+            displaced = clearly or best - here > BETTER_ELSEWHERE
+    value = psnr(render, photo, mask)
+    return Fit(
+        correlation(drawn, seen),
+        displaced,
+        slightly_off,
+        is_flat(drawn),
+        inf if value is None else value,
+    )

@@ -9,7 +9,9 @@ from viewgap.scene.model import Mask
 
 Detail = NDArray[np.float32]
 
-SIZE = 96
+SIZE, FINE_SIZE = 96, 256
+_SHADING = 8
+"""The blur that gives the shading, in pixels of a thumbnail of the full size."""
 _FLAT = 0.01
 """A standard deviation, in levels, below which a picture shows nothing."""
 
@@ -19,13 +21,13 @@ def shrunk(image: Levels | Mask, width: int, height: int) -> NDArray[np.float32]
     return np.asarray(small, np.float32)
 
 
-def detail(image: Levels, mask: Mask | None = None) -> Detail:
+def detail(image: Levels, mask: Mask | None = None, size: int = SIZE) -> Detail:
     """A thumbnail less its broad shading, which unrelated views share: sky above, ground below."""
-    scale = min(1, SIZE / max(image.shape[:2]))
+    scale = min(1, size / max(image.shape[:2]))
     height, width = (max(1, round(side * scale)) for side in image.shape[:2])
     weight = np.ones((height, width), np.float32) if mask is None else shrunk(mask, width, height)
     small = shrunk(image if mask is None else image * mask[..., None], width, height)
-    sigma = max(width, height) / 12
+    sigma = max(width, height) * _SHADING / size
     # Shading is averaged over counted pixels only, or the mask's outline would be a likeness.
     share = cv2.GaussianBlur(weight, (0, 0), sigma).clip(1e-6)[..., None]
     shading = cv2.GaussianBlur(small, (0, 0), sigma) / share
@@ -51,3 +53,19 @@ def slid(render: Detail, photo: Detail) -> tuple[float, float]:
         return 0.0, 0.0
     found = cv2.matchTemplate(photo, middle, cv2.TM_CCOEFF_NORMED)
     return float(found[y, x]), float(found.max())
+
+
+def warped(render: Detail, photo: Detail) -> tuple[float, float]:
+    """The share of their mismatch that a slight affine warp removes, and its RMS size in pixels."""
+    drawn, seen = (cv2.GaussianBlur(image.mean(axis=2), (0, 0), 1) for image in (render, photo))
+    start, stop = np.eye(2, 3, dtype=np.float32), (cv2.TERM_CRITERIA_COUNT, 15, 0.0)
+    try:
+        best, warp = cv2.findTransformECC(
+            seen, drawn, start.copy(), cv2.MOTION_AFFINE, stop, np.ones(seen.shape, np.uint8), 1
+        )
+    except cv2.error:  # It gives up on unrelated pictures.
+        return 0.0, 0.0
+    rows, columns = np.indices(seen.shape).reshape(2, -1)
+    moves = (warp - start) @ np.stack([columns, rows, np.ones_like(rows)])
+    removed = 1 - (1 - best) / max(1 - correlation(drawn, seen), 1e-6)
+    return removed, float(np.sqrt(np.square(moves).sum(axis=0).mean()))

@@ -9,6 +9,7 @@ from viewgap.spec.files import Record
 from viewgap.spec.rendering import Colour, RenderConventions
 
 MIP_SPLATTING = RenderConventions(filter_2d="mip", dilation=0.1)
+GSPLAT = RenderConventions(near=0.01, alpha_cap=0.999, bounds="opacity")
 
 
 class RenderingOptions(Record):

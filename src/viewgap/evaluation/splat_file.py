@@ -6,30 +6,30 @@ from pathlib import Path
 
 import numpy as np
 
-from viewgap.evaluation.alignment import Fit, measure_fit, probe_views
+from viewgap.evaluation.alignment import CLEARLY_BETTER_DB, WHITE, Fit, measure_fit, probe_views
 from viewgap.evaluation.arm import Subject, Target, environment_of
 from viewgap.evaluation.placed import PlacedModel, read_frame
-from viewgap.evaluation.rendering_options import MIP_SPLATTING, RenderingOptions
+from viewgap.evaluation.rendering_options import GSPLAT, MIP_SPLATTING, RenderingOptions
 from viewgap.evaluation.trail import Trail, file_sha256
+from viewgap.interop.trainers.base import own_frame
 from viewgap.methods.gaussian.model import GaussianModel
 from viewgap.results.records import Placement
 from viewgap.scene.model import Floats, Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.rendering import RenderConventions
 from viewgap.splats.backend import Backend
-from viewgap.splats.formats import read_splats
+from viewgap.splats.formats import CHECKPOINTS, read_splats
 from viewgap.splats.gaussians import Gaussians
-
-__all__ = ["SplatFile", "file_sha256", "open_splat_file"]
 
 log = logging.getLogger(__name__)
 
-OTHER_CONVENTIONS = {
-    "--background white": RenderingOptions(background=(1, 1, 1)),
-    "--filter-2d antialiased": RenderingOptions(filter_2d="antialiased"),
-    "--filter-2d mip": RenderingOptions(filter_2d="mip"),
-}
-CLEARLY_BETTER_DB = 1.0
+OTHER_CONVENTIONS = (
+    ("background", "white"),
+    ("filter_2d", "antialiased"),
+    ("filter_2d", "mip"),
+    ("near", str(GSPLAT.near)),
+)
+_OR_LARGER = " If it was trained on larger photos than these, score it on those instead."
 HALF_TURN = np.diag([1.0, -1, -1, 1])
 """SPZ has axes of its own, but some writers leave a model in the PLY's."""
 
@@ -43,8 +43,8 @@ class SplatFile:
     gaussians: Gaussians
     sh_degree: int
     conventions: RenderConventions
-    guessed: bool
-    """Whether the conventions may be wrong. Even a run omits some, such as 3DGS's antialiasing."""
+    guessed: set[str]
+    """The options that may be wrong. Even a run omits some, such as 3DGS's antialiasing."""
     centred: bool
     frames: list[Floats]
     backend: Backend
@@ -78,30 +78,43 @@ class SplatFile:
         return PlacedModel(model, frame, self.centred)
 
     def _check(self, model: PlacedModel, fit: Fit, target: Target, probes: list[str]) -> None:
-        def fit_of(other: PlacedModel) -> Fit:
-            return measure_fit(other, target.photos, probes)
+        def fit_with(options: RenderingOptions) -> Fit:
+            other = self._placed(options.over(self.conventions), model.frame)
+            if options.principal_point:
+                other = replace(other, centred=options.principal_point == "centre")
+            if options.frame:
+                other = replace(other, frame=np.eye(4))
+            return measure_fit(other, target.photos.on(options.background), probes)
 
+        point = ("principal_point", "stored" if self.centred else "centre")
         others = {
-            flag: self._placed(options.over(self.conventions), model.frame)
-            for flag, options in OTHER_CONVENTIONS.items()
+            f"--{option.replace('_', '-')} {value}": (option, _options(option, value))
+            for option, value in (*OTHER_CONVENTIONS, point, ("frame", "scene"))
         }
-        point = "stored" if self.centred else "centre"
-        others[f"--principal-point {point}"] = replace(model, centred=not self.centred)
         # viewgap's own model of this very scene is in its frame, however little it has learnt.
-        if fit.fault and not (self.trail.own and not model.moved):
-            others["--frame scene"] = replace(model, frame=np.eye(4))
-            cures = (flag for flag, other in others.items() if _cures(fit_of(other), fit))
+        in_frame = self.trail.own and not model.moved
+        if fit.fault and not in_frame:
+            cures = (flag for flag, (_, other) in others.items() if _cures(fit_with(other), fit))
             raise self._misaligned(model, fit, next(cures, None))
-        if self.guessed:
-            gain, flag = max(
-                (fit_of(other).psnr - fit.psnr, flag) for flag, other in others.items()
+        gains = [
+            (fit_with(other).psnr - fit.psnr, flag)
+            for flag, (option, other) in others.items()
+            if option in self.guessed
+        ]
+        gain, flag = max(gains, default=(0, ""))
+        if gain > CLEARLY_BETTER_DB:
+            log.warning(
+                "The training views of %s are %.1f dB better with %s. Add that if it is how the "
+                "model was trained.%s",
+                *(self.path, gain, flag, _OR_LARGER if flag.startswith("--filter-2d") else ""),
             )
-            if gain > CLEARLY_BETTER_DB:
-                log.warning(
-                    "The training views of %s are %.1f dB better with %s. Add that if it is how "
-                    "the model was trained.",
-                    *(self.path, gain, flag),
-                )
+        elif fit.slightly_off and not in_frame:
+            log.warning(
+                "The renders of %s are slightly displaced from its training photos, which lowers "
+                "its scores. Its frame or --lens may be a little off, or its trainer refined the "
+                "poses.",
+                self.path,
+            )
 
     def _misaligned(self, model: PlacedModel, fit: Fit, cure: str | None) -> ViewgapError:
         if cure:
@@ -132,6 +145,8 @@ def open_splat_file(
 ) -> SplatFile:
     path = trail.model_at(path)
     gaussians, stated = read_splats(path)
+    if not len(gaussians):
+        raise ViewgapError(f"{path} has no Gaussians. Give a trained model.")
     if path.suffix.lower() == ".splat":
         log.warning(
             "%s is in a format without view-dependent colour, which can cost several dB. "
@@ -150,9 +165,23 @@ def open_splat_file(
     run = trail.run
     # Of outside trainers, only Mip-Splatting saves a filter_3D.
     mip = stated is None and gaussians.filter_3d is not None
-    conventions = run.conventions if run else MIP_SPLATTING if mip else RenderConventions()
-    if stated is not None:
-        conventions = conventions.model_copy(update=stated.model_dump(exclude_unset=True))
+    usual = GSPLAT if path.suffix.lower() in CHECKPOINTS else RenderConventions()
+    conventions = run.conventions if run else MIP_SPLATTING if mip else usual
+    known = stated.model_dump(exclude_unset=True) if stated else {}
+    conventions = conventions.model_copy(update=known)
+    guessed = {"background", "filter_2d", "near", "principal_point"}
+    guessed -= {*known, *options.model_dump(exclude_none=True)}
+    if run or usual is GSPLAT:
+        guessed.discard("near")
+    elif known.keys() == RenderConventions.model_fields.keys():
+        guessed.clear()  # Only viewgap states them all.
+    frames = _frames(options.frame, path, trail, scene)
+    if "near" in guessed and options.frame not in (None, "scene"):
+        log.warning(
+            "Nothing states the near plane of %s, so it is 3DGS's, %g in the model's units. For "
+            "gsplat or nerfstudio, add --near %g.",
+            *(path, conventions.near, GSPLAT.near),
+        )
     centred = run.centred if run else mip
     if options.filter_3d is False:
         gaussians = replace(gaussians, filter_3d=None)
@@ -162,20 +191,31 @@ def open_splat_file(
         gaussians=gaussians.to(backend.device),
         sh_degree=sh_degree,
         conventions=options.over(conventions),
-        guessed=not (stated or options.filter_2d),
+        guessed=guessed,
         centred=options.principal_point == "centre" if options.principal_point else centred,
-        frames=_frames(options.frame, path, trail, scene),
+        frames=frames,
         backend=backend,
     )
 
 
 def _frames(named: str | Path | None, path: Path, trail: Trail, scene: Scene) -> list[Floats]:
+    if named == "scene":
+        return [np.eye(4)]
     if named is not None:
-        return [np.eye(4) if named == "scene" else read_frame(Path(named))]
+        # nerfstudio's starts from COLMAP's frame, which a transforms.json is turned from.
+        starts = own_frame(scene) if Path(named).name == "dataparser_transforms.json" else []
+        return [read_frame(Path(named)) @ start for start in starts[::-1] or [np.eye(4)]]
     frames = trail.run.frames(scene) if trail.run else [np.eye(4)]
     return frames + [HALF_TURN @ frame for frame in frames if path.suffix.lower() == ".spz"]
 
 
+def _options(option: str, value: str) -> RenderingOptions:
+    return RenderingOptions.model_validate({option: WHITE if value == "white" else value})
+
+
 def _cures(other: Fit, fit: Fit) -> bool:
-    """Barely crossing the threshold is chance."""
-    return other.fault is None and other.correlation > fit.correlation + 0.15
+    """Barely crossing a threshold is chance."""
+    if other.fault or other.slightly_off:
+        return False
+    in_place = fit.displaced and other.psnr > fit.psnr + CLEARLY_BETTER_DB
+    return in_place or other.correlation > fit.correlation + 0.15

@@ -6,6 +6,7 @@ import os
 import shlex
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from viewgap.scene.photo_files import index_photos
 from viewgap.scene.reading import reading
 from viewgap.scene.undistort import is_distorted, pinhole_camera, undistort
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.rendering import Colour
 from viewgap.spec.settings import PhotoSettings
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,14 @@ class Photos:
         if self._directory.is_relative_to(self._scene.root):
             return self._directory.relative_to(self._scene.root).as_posix()
         return self._directory.name
+
+    def on(self, background: Colour | None) -> "Photos":
+        """The same photos, with another colour behind the transparent ones."""
+        if background is None:
+            return self
+        other = copy(self)
+        other.settings = self.settings.model_copy(update={"background": background})
+        return other
 
     def camera(self, name: str) -> Camera:
         """The pinhole camera of `load(name)`."""

@@ -26,7 +26,7 @@ _RENDER_MODES: dict[str, dict[str, str | float]] = {
     "default": {"filter_2d": "classic", "dilation": 0.3},
     "mip": {"filter_2d": "mip", "dilation": 0.1},
 }
-_BRUSH_NEAR = 0.01
+_CLOSE_NEAR = 0.01
 _MOST_DROPPED = 0.01
 _FILTER = "filter_3D"
 _SINGLE = ("x", "y", "z", "opacity", _FILTER)
@@ -163,7 +163,7 @@ def _check_layout(table: Table) -> None:
 
 
 def stated_conventions(path: Path, comments: Sequence[str]) -> RenderConventions | None:
-    """From our own header comment, or else from Brush's or Postshot's."""
+    """From our own header comment, or else from Brush's, nerfstudio's or Postshot's."""
     for comment in comments:
         if comment.startswith(_CONVENTIONS):
             try:
@@ -176,8 +176,14 @@ def stated_conventions(path: Path, comments: Sequence[str]) -> RenderConventions
     stated: dict[str, str | float] = {}
     for comment in comments:
         match comment.lower().replace(":", " ").split():
-            case ["exported", "from", "brush", *_]:
-                stated["near"] = _BRUSH_NEAR
+            # nerfstudio misspells its name.
+            case ["exported", "from", "brush", *_] | [
+                "generated",
+                "by",
+                "nerstudio" | "nerfstudio",
+                *_,
+            ]:
+                stated["near"] = _CLOSE_NEAR
             case ["antialiased", "1"]:
                 stated["filter_2d"] = "antialiased"
             case ["splatrendermode", mode] if mode in _RENDER_MODES:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from viewgap.evaluation.arm import Target
 from viewgap.evaluation.likeness import shrunk
 from viewgap.evaluation.renders.layout import Picture
+from viewgap.evaluation.renders.looks import check_looks
 from viewgap.evaluation.renders.order import check_arm, check_order
 from viewgap.evaluation.renders.pairs import Pairs
 from viewgap.protocol.holdout import Arm
@@ -59,16 +60,26 @@ def confirm(
             "and another --lens than the trainer's by more.",
             where / altered[0],
         )
-    if by_rank and unconfirmed:
-        if check:
-            check_arm(confirmed, pairs, target)
-            check_order(confirmed, pairs)
+    if unconfirmed:
+        _without_truth(confirmed, by_rank, pairs, target, check)
+    if check:
+        check_looks(confirmed, pairs)
+    return confirmed
+
+
+def _without_truth(
+    pictures: dict[str, Picture], by_rank: bool, pairs: Pairs, target: Target, check: bool
+) -> None:
+    if check and by_rank:
+        check_arm(pictures, pairs, target)
+    if check:
+        check_order(pictures, pairs)
+    if by_rank:
         log.warning(
             "No ground truth was saved in %s, so its numbers are taken to follow the order of the "
             "held-out views' names.",
-            where,
+            pairs.store.path,
         )
-    return confirmed
 
 
 def _identifier(target: Target) -> Callable[[Pixels, str], str | None]:

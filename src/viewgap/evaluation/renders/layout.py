@@ -1,6 +1,7 @@
 """Where trainers put their renders of test views, and the ground truth that goes with them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ LAYOUTS = (
         r"\g<at>gt_\g<set>/\g<key>",
     ),
     (r"(?P<at>(predictions(-(?P<step>\d+))?/)?)color/(?P<key>.+)", r"\g<at>gt-color/\g<key>"),
+    (r"(?P<at>(test/)?)rgb/(?P<key>.+)", r"\g<at>gt-rgb/\g<key>"),
     (r"eval_(?P<step>\d+)/(?P<key>.+)", None),
     (r"(?P<key>.+)", None),
 )
@@ -37,11 +39,15 @@ def locate(path: Path) -> tuple[Path, str]:
         return max(archives, key=lambda file: int(re.sub(r"\D", "", file.name))), ""
     # The ground truth of a folder of renders lies beside it.
     path = path.resolve()
-    if re.fullmatch(r"gt(-color|_-?\d+)?", path.name):
-        raise ViewgapError(f"{path} is a trainer's copy of the photos. Give the renders beside it.")
+    _refuse_truth(path)
     if (truth := _truth_folder(path.name)) and (path.parent / truth).is_dir():
         return path.parent, path.name + "/"
     return path, ""
+
+
+def _refuse_truth(path: Path) -> None:
+    if re.fullmatch(r"gt(-color|-rgb|_-?\d+)?", path.name):
+        raise ViewgapError(f"{path} is a trainer's copy of the photos. Give the renders beside it.")
 
 
 def _truth_folder(name: str) -> str | None:
@@ -51,15 +57,16 @@ def _truth_folder(name: str) -> str | None:
     return None
 
 
-def find_pictures(store: Store, within: str) -> dict[str, Picture]:
+def find_pictures(store: Store, within: str, views: Sequence[str]) -> dict[str, Picture]:
     """The renders, each under the part of its path that says which view it is."""
     names, present = [name for name in store.names if name.startswith(within)], set(store.names)
+    top = _top_folder(store, views)
     for pattern, truth in LAYOUTS:
-        if not (matches := _last_step(store, pattern, names)):
+        if not (matches := _last_step(store, re.escape(top) + pattern, names)):
             continue
         pictures = {}
         for match in matches:
-            saved = match.expand(truth) if truth else None
+            saved = top + match.expand(truth) if truth else None
             pictures[match["key"]] = Picture(match[0], saved if saved in present else None)
         for series in SERIES:
             if numbered := _last_step(store, series, list(pictures)):
@@ -69,6 +76,20 @@ def find_pictures(store: Store, within: str) -> dict[str, Picture]:
         f"{store.path / within} holds no images. Render the held-out views into it; a 3DGS "
         "trainer has none to render unless it was trained with --eval."
     )
+
+
+def _top_folder(store: Store, views: Sequence[str]) -> str:
+    """The folder that an archive was made of, unless it is part of a layout or of the names."""
+    if store.path.is_dir() or not store.names:
+        return ""
+    top = store.names[0].partition("/")[0] + "/"
+    if not all(name.startswith(top) for name in store.names):
+        return ""
+    known = (re.fullmatch(layout, name) for layout, _ in LAYOUTS[:-1] for name in store.names)
+    if any(known) or any(view.startswith(top) for view in views):
+        return ""
+    _refuse_truth(store.path / top)
+    return top
 
 
 def _last_step(store: Store, pattern: str, names: list[str]) -> list[re.Match[str]]:

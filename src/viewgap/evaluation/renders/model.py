@@ -46,16 +46,16 @@ def open_renders(
     """Raises unless every held-out view has a render of its photo's size."""
     place, within = locate(path)
     with open_store(place) as store:
-        found = find_pictures(store, within)
+        found = find_pictures(store, within, target.scene.names)
         naming = name_files(place / within, list(found), target.split, target.arm)
         pairs = Pairs(store, target.photos)
         named = {view: found[key] for view, key in naming.files.items()}
         pictures = confirm(named, naming.by_rank, pairs, target, check)
         files = {view: picture.render for view, picture in pictures.items()}
-        if jpeg := next(filter(store.is_jpeg, files.values()), None):
+        if lossy := next(filter(store.is_lossy, files.values()), None):
             log.warning(
-                "%s is a JPEG, whose loss is scored along with the method's. Save renders as PNG.",
-                place / jpeg,
+                "%s is in a lossy format, whose loss is scored with the method's. Save it as PNG.",
+                place / lossy,
             )
         source = trail.source(place).model_copy(update={"files": files})
         method = trail.record(name, source, next(iter(files.values())))

@@ -17,7 +17,7 @@ class Naming:
     files: dict[str, str]
     """Each held-out view's file, in the order of the views."""
     by_rank: bool
-    """Whether that rests only on the order of the files."""
+    """Whether that may rest only on the order of the files."""
 
 
 def name_files(where: Path, files: Sequence[str], split: Split, arm: Arm) -> Naming:
@@ -26,13 +26,16 @@ def name_files(where: Path, files: Sequence[str], split: Split, arm: Arm) -> Nam
     ranked = _by_rank(files)
     readings = [_claims(files, views_of) for views_of in _spellings(split, arm)]
     claims = max(readings, key=lambda claims: sum(name in claims for name in test))
-    if all(name in claims for name in test):
+    # Where photos count from 1 or have gaps, files that count from 0 are not named after them.
+    counted = bool(ranked) and sum(map(len, claims.values())) < len(files)
+    if all(name in claims for name in test) and not counted:
         if rivals := [name for name in test if len(claims[name]) > 1]:
             raise ViewgapError(
                 f"{where}: {listing(claims[rivals[0]])} all stand for the view {rivals[0]!r}. "
                 "Keep one file a view."
             )
-        return Naming({name: claims[name][0] for name in test}, by_rank=False)
+        # Numbers that happen to be the views' names may still be the other arm's ranks.
+        return Naming({name: claims[name][0] for name in test}, len(ranked) == len(test))
     if len(ranked) == len(test):
         return Naming(dict(zip(test, ranked, strict=True)), by_rank=True)
 

@@ -1,4 +1,4 @@
-"""Numbered renders without ground truth: only what they show can tell if they are in order."""
+"""Renders without ground truth: only what they show can tell if they are in order."""
 
 from statistics import fmean
 
@@ -55,7 +55,7 @@ def check_order(pictures: dict[str, Picture], pairs: Pairs) -> None:
         name, shown = misplaced[0]
         raise ViewgapError(
             f"{pairs.store.path / pictures[name].render} looks like the view {shown!r}, and its "
-            f"number stands for {name!r}; {len(misplaced):,} renders seem out of order. Name each "
+            f"name stands for {name!r}; {len(misplaced):,} renders seem out of order. Name each "
             "file after its view, or add --no-alignment-check to score them anyway."
         )
 

@@ -40,9 +40,9 @@ class Store:
         with self._open(name) as image:
             return rgb_pixels(self.path / name, image, background)
 
-    def is_jpeg(self, name: str) -> bool:
+    def is_lossy(self, name: str) -> bool:
         with self._open(name) as image:
-            return image.format == "JPEG"
+            return image.format == "JPEG" or self.read(name)[8:16] == b"WEBPVP8 "
 
     @contextmanager
     def _open(self, name: str) -> Iterator[Image.Image]:

@@ -14,15 +14,14 @@ def _read_any_ply(path: Path) -> Loaded:
     return compressed_ply.read(path) if compressed_ply.is_compressed(path) else read_ply(path)
 
 
+CHECKPOINTS = (".pt", ".pth", ".ckpt")
 READERS: dict[str, Callable[[Path], Loaded]] = {
     ".ply": _read_any_ply,
     ".splat": splat.read,
     ".spz": spz.read,
     ".sog": sog.read,
     ".json": sog.read,
-    ".pt": checkpoint.read,
-    ".pth": checkpoint.read,
-    ".ckpt": checkpoint.read,
+    **dict.fromkeys(CHECKPOINTS, checkpoint.read),
 }
 
 
