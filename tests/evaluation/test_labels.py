@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -89,21 +91,53 @@ def test_scores_left_from_an_earlier_run_are_not_verified(ring, tmp_path):
         ring.evaluate(renders=scores, seed=-1)
 
 
+def trained_with(caplog):
+    return re.findall(r"The model was trained with (.*), and is scored", caplog.text)
+
+
 @pytest.mark.parametrize(
-    ("arguments", "flag"),
+    ("arguments", "max_size", "width"),
     [
-        ({"images": "images_4", "resolution": 1}, "-i images_4"),
-        ({"images": "images", "resolution": 2}, "-r 2"),
-        ({"images": "images", "resolution": 800}, "-r 800"),
-        ({"images": "images", "resolution": -1}, None),
+        ({"images": "images_4", "resolution": 1}, None, 24),
+        ({"images": "images", "resolution": 2}, None, 48),
+        ({"images": "images", "resolution": 2}, 48, None),
+        ({"images": "images", "resolution": 2}, 32, 48),
+        ({"images": "images", "resolution": 800}, None, 800),
+        ({"images": "images", "resolution": -1}, None, None),
+        ({"images": "images", "resolution": -1}, 48, 96),
     ],
 )
-def test_training_on_smaller_photos_is_noticed(ring, tmp_path, caplog, arguments, flag):
-    ring.evaluate(model=trained(ring, tmp_path, "extrap", **arguments))
-    wanted = [f"The model was trained with {flag}"] if flag else []
-    assert [
-        r.message.partition(",")[0] for r in caplog.records if r.levelname == "WARNING"
-    ] == wanted
+def test_training_at_another_size_is_noticed(ring, tmp_path, caplog, arguments, max_size, width):
+    ring.evaluate(model=trained(ring, tmp_path, "extrap", **arguments), max_size=max_size)
+    assert trained_with(caplog) == ([f"photos {width} pixels wide"] if width else [])
+
+
+@pytest.mark.parametrize(
+    ("folder", "used", "width"),
+    [("images_2", "images", 96), ("images_2", "images_2", None), ("images", "images", None)],
+)
+def test_a_reduced_folder_is_held_against_the_trainers(ring, tmp_path, caplog, folder, used, width):
+    """In the last case `images` is smaller than its cameras say, as Truck's is."""
+    shutil.copytree(ring.folder / "sparse", tmp_path / "scene/sparse")
+    for name in ring.scene.names:
+        save(tmp_path / "scene" / folder / name, ring.photo(name)[::2, ::2])
+    small = replace(ring, scene=viewgap.load_scene(tmp_path / "scene", images=folder))
+    run = trained(small, tmp_path / "run", "extrap", images=used, resolution=-1)
+    small.evaluate(model=run, alignment_check=False)
+    assert trained_with(caplog) == ([f"photos {width} pixels wide"] if width else [])
+
+
+def test_an_export_speaks_for_a_trainer_that_leaves_no_record(ring, tmp_path, caplog):
+    options = {"max_size": 48, "lens": "ignore", "background": "white"}
+    made = viewgap.export(ring.scene, output=tmp_path, trainer="3dgs", **options)
+    model = bare_ply(Path(made.arms["interp"].model) / "model.ply", blobs())
+    ring.evaluate("interp", model=model, alignment_check=False, **options)
+    assert not trained_with(caplog)
+    ring.evaluate("interp", model=model)
+    assert trained_with(caplog) == ["--max-size 48 --lens ignore --background 1,1,1"]
+    leaked = len(set(ring.split.arms.interp.train) & set(ring.split.arms.extrap.test))
+    with pytest.raises(ViewgapError, match=f"its interp arm trained, on {leaked} of these test"):
+        ring.evaluate("extrap", model=model)
 
 
 def test_an_ngp_arm_gets_the_scores_of_its_run(tmp_path, caplog):

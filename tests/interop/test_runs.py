@@ -46,6 +46,25 @@ def test_an_unknown_folder_is_no_run(tmp_path):
     assert read_run(touch(tmp_path / "far/below/model.ply")) is None
 
 
+@pytest.mark.parametrize("name", ["cfg.yml", "config.yml"])
+@pytest.mark.parametrize("content", [b"data_dir: /data", b"- {{ template", b"#" * 2**19], ids=len)
+def test_another_programs_configuration_is_no_run(tmp_path, name, content):
+    touch(tmp_path / name, content)
+    assert read_run(touch(tmp_path / "model.ply")) is None
+
+
+def test_the_width_that_each_trainer_trains_at(scene, tmp_path):
+    camera = scene.views[0].camera.resized(4000, 3000)
+    inria = touch(tmp_path / "a/cfg_args", b"Namespace(images='images_2', resolution=-1)").parent
+    for run, width in (
+        (inria, 1600),
+        (gsplat_run(tmp_path / "b", scene.root, data_factor=8), 500),
+        (nerfstudio_run(tmp_path / "c", scene.root, downscale_factor="null"), 1000),
+        (nerfstudio_run(tmp_path / "d", scene.root, downscale_factor=2), 2000),
+    ):
+        assert read_run(run).width(camera) == width
+
+
 def test_brush(tmp_path):
     header = b"ply\ncomment Exported from Brush\ncomment SplatRenderMode: mip\nend_header\n"
     _, late = (touch(tmp_path / f"export_{n}.ply", header) for n in (5000, 30000))
@@ -105,6 +124,10 @@ def test_gsplats_unsaved_frame_is_worked_out(scene, tmp_path, kept):
     assert any(np.allclose(points, old) for points in moved[:2])
 
 
+def test_gsplats_frame_needs_no_data_folder_that_can_be_looked_for(scene, tmp_path):
+    assert len(read_run(gsplat_run(tmp_path, "/" + "a" * 400)).frames(scene)) == 4
+
+
 def test_nerfstudio(scene, tmp_path):
     nerfstudio_run(tmp_path, scene.root)
     saved = {"transform": [[1, 0, 0, 1], [0, 0, 1, 2], [0, -1, 0, 3]], "scale": 0.5}
@@ -119,7 +142,9 @@ def test_configurations_are_never_run(tmp_path):
     mark = tmp_path / "ran"
     touch(tmp_path / "a/cfg_args", f"Namespace(eval=True, x=open({str(mark)!r}, 'w'))".encode())
     touch(tmp_path / "b/cfg_args", f"open({str(mark)!r}, 'w')".encode())
-    call = f"data_dir: x\nx: !!python/object/apply:os.mkdir [{json.dumps(str(mark))}]"
+    call = (
+        f"data_dir: x\ntest_every: 8\nx: !!python/object/apply:os.mkdir [{json.dumps(str(mark))}]"
+    )
     touch(tmp_path / "c/cfg.yml", call.encode())
     assert read_run(tmp_path / "a").settings["eval"] is True
     with pytest.raises(viewgap.ViewgapError, match="cfg_args"):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from viewgap.api.inputs import as_scene
 from viewgap.interop.audit import RunAudit, audit_run
-from viewgap.interop.commands import SPLIT, export_around
+from viewgap.interop.commands import SPLIT, arm_by_place, export_around
 from viewgap.interop.sources import SourceAudit, audit_sources, source_files
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.protocol.split import fit_split
@@ -68,9 +68,7 @@ def _audit_run(
 ) -> RunAudit:
     if split is None and (export := export_around(run.folder)):
         split = export / SPLIT
-        arm = arm or next(
-            (a for a in ARMS if run.folder.is_relative_to(export / "models" / a)), None
-        )
+        arm = arm or arm_by_place(run.folder, export)
         log.info("Judging by %s, the split of the export that this run is in.", split)
     if split is None:
         if arm or scene:

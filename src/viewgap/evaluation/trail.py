@@ -3,12 +3,13 @@
 import hashlib
 import logging
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from viewgap.evaluation.steps import saved_step
 from viewgap.interop.audit import audit_run
-from viewgap.interop.commands import RECORD, Export, export_around
+from viewgap.interop.commands import RECORD, SPLIT, Export, arm_by_place, export_around
 from viewgap.interop.runs import TrainerRun, read_run
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.protocol.points import PointsPolicy
@@ -37,16 +38,20 @@ class Trail:
     """viewgap's earlier scores of this model in this scene."""
     points: PointsPolicy | None = None
     """Which starting points viewgap gave it, in a run or an export."""
+    export: Export | None = None
+    """The export in whose models folder it lies."""
 
     @property
     def background(self) -> Colour:
         if self.own and self.own.photos:
             return self.own.photos.background
-        return self.run.conventions.background if self.run else BLACK
+        if self.run:
+            return self.run.conventions.background
+        return self.export.photos.background if self.export else BLACK
 
     def model_at(self, path: Path) -> Path:
         """The model that `path` is, or that it holds as a run's folder."""
-        if not path.is_dir() or (path / "meta.json").exists():
+        if not path.is_dir() or (self.model in (None, path) and (path / "meta.json").exists()):
             return path
         if self.model is None:
             raise ViewgapError(
@@ -83,7 +88,8 @@ def follow_trail(path: Path, scene: Scene, split: Split, arm: Arm) -> Trail:
     """Audit the run that a model, renders or scores came from. Raises on a proven leak."""
     with reading(path):
         path.stat()
-    trail = _own_run(path, split, arm) or _outside_run(path, scene, split, arm)
+    trail = _own_run(path, split, arm)
+    trail = trail or _in_export(path, _outside_run(path, scene, split, arm), split, arm)
     if not trail.verified:
         log.warning("%s The result is marked with holdout_verified: false.", trail.audit)
     return trail
@@ -95,26 +101,46 @@ def file_sha256(path: Path) -> str:
 
 
 def _outside_run(path: Path, scene: Scene, split: Split, arm: Arm) -> Trail:
-    run, points = read_run(path), _exported_points(path)
+    run = read_run(path)
     if run is None:
         audit = "No trainer's files show which views this was trained on."
-        return Trail(MethodRecord(name="external"), False, audit, points=points)
+        return Trail(MethodRecord(name="external"), False, audit)
     # Scores and archives, too, may be left from an earlier run in the same folder.
     files = [file for file in (run.model, path) if file and file.is_file()]
     oldest = min(files, key=lambda file: file.lstat().st_mtime, default=run.model)
     found = audit_run(replace(run, model=oldest), scene, split, arm)
     if found.verdict in PROVEN_LEAKS:
         raise ViewgapError(f"{path} cannot be scored as the {arm} arm. {found.explanation}")
+    if run.presumed and found.verdict == "unverifiable":
+        return Trail(MethodRecord(name="external"), False, found.explanation, run.model)
     method = MethodRecord(name=run.trainer, settings=run.settings)
     verified = found.verdict == "honoured"
-    return Trail(method, verified, found.explanation, run.model, run, points=points)
+    return Trail(method, verified, found.explanation, run.model, run)
 
 
-def _exported_points(path: Path) -> PointsPolicy | None:
-    export = export_around(Path(os.path.abspath(path)))  # noqa: PTH100 (links stay in their folder)
-    if export is None or not (export / RECORD).is_file():
-        return None
-    return "train-only" if Export.load(export / RECORD).points == "train-only" else "all"
+def _in_export(path: Path, trail: Trail, split: Split, arm: Arm) -> Trail:
+    """Adds what an export says of the run in its models folder."""
+    place = Path(os.path.abspath(path))  # noqa: PTH100 (links stay in their folder)
+    folder = export_around(place)
+    if folder is None or not (folder / RECORD).is_file():
+        return trail
+    # Where a trainer leaves no record, as Brush does not, its place is all that shows its arm.
+    if not trail.verified and (placed := arm_by_place(place, folder)):
+        trained = _own_names(Split.load(folder / SPLIT).arms[placed].train, split)
+        if leaked := trained.intersection(split.arms[arm].test):
+            raise ViewgapError(
+                f"{path} cannot be scored as the {arm} arm: it lies where {folder} has its "
+                f"{placed} arm trained, on {len(leaked):,} of these test views. Check --arm and "
+                "--split, or move it if it was trained on other views."
+            )
+    export = Export.load(folder / RECORD)
+    return replace(trail, points=export.points, export=export)
+
+
+def _own_names(names: Iterable[str], split: Split) -> set[str]:
+    """Another format of the scene may spell them with other extensions."""
+    index = NameIndex(split.centres)
+    return {found for name in names for found in index.matches(name) or [name]}
 
 
 def _own_run(path: Path, split: Split, arm: Arm) -> Trail | None:
@@ -134,8 +160,7 @@ def _own_run(path: Path, split: Split, arm: Arm) -> Trail | None:
         audit = f"{model} has changed since {folder.trained.name} recorded its training views."
         return Trail(MethodRecord(name="external"), False, audit, model)
 
-    index = NameIndex(split.centres)
-    trained = {found for name in saved.train for found in index.matches(name) or [name]}
+    trained = _own_names(saved.train, split)
     if leaked := sorted(trained.intersection(split.arms[arm].test)):
         swapped = [other for other in ARMS if trained == set(split.arms[other].train)]
         fix = f"It is the {swapped[0]} arm's model" if swapped else "Train it again on this split"

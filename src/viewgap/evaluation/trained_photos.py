@@ -1,21 +1,21 @@
 """Whether a model is scored on the photos that it was trained on. It renders at any size."""
 
 import logging
-import re
-from math import prod
 
 from viewgap.evaluation.arm import Target
 from viewgap.evaluation.trail import Trail
+from viewgap.interop.audit import evidence_of
+from viewgap.interop.evidence import NoEvidenceError
+from viewgap.interop.runs import TrainerRun
+from viewgap.scene.names import reduction
+from viewgap.scene.photos import Photos
+from viewgap.spec.rendering import BLACK
 
 log = logging.getLogger(__name__)
 
-WIDEST = 1600
-"""What the 3DGS family shrinks wider photos to, unless it is given a resolution."""
-
 
 def warn_of_other_photos(trail: Trail, target: Target) -> None:
-    how = _as_viewgap(trail, target) if trail.own else _as_trainer(trail, target)
-    if how:
+    if how := _by_record(trail, target.photos) or (trail.run and _by_width(trail.run, target)):
         camera = target.photos.camera(target.holdout.test[0])
         log.warning(
             "The model was trained with %s, and is scored on %s at %dx%d. Unless these are the "
@@ -25,38 +25,41 @@ def warn_of_other_photos(trail: Trail, target: Target) -> None:
         )
 
 
-def _as_viewgap(trail: Trail, target: Target) -> str:
-    if trail.own is None or (then := trail.own.photos) is None:
+def _by_record(trail: Trail, photos: Photos) -> str:
+    """viewgap records the photos of its own runs and exports."""
+    then = trail.own.photos if trail.own else trail.export.photos if trail.export else None
+    if then is None:
         return ""
-    photos = target.photos
-    options = {
+    options: dict[str, tuple[object, object]] = {
         "--images": (then.folder, photos.folder),
         "--max-size": (then.max_size or "unset", photos.settings.max_size or "unset"),
         "--lens": (then.lens, photos.settings.lens),
     }
+    if then.background != BLACK:
+        backgrounds = (then.background, photos.settings.background)
+        was, now = (",".join(f"{value:g}" for value in colour) for colour in backgrounds)
+        options["--background"] = was, now
     return " ".join(f"{flag} {was}" for flag, (was, now) in options.items() if was != now)
 
 
-def _as_trainer(trail: Trail, target: Target) -> str:
-    """Trainers record how much they shrank the photos, and not to what size."""
-    settings, photos = trail.run.settings if trail.run else {}, target.photos
-    width = photos.camera(target.holdout.test[0]).width
-    resolution, gsplat = settings.get("resolution"), settings.get("data_factor")
-    if resolution == -1 and width > WIDEST:
-        return f"photos shrunk to {WIDEST} pixels wide, for want of -r"
-    if isinstance(resolution, int) and resolution > 64:
-        return "" if resolution == width else f"-r {resolution}"
-    factors = {
-        f"-i {settings.get('images')}": _factor(settings.get("images")),
-        f"-r {resolution}": resolution,
-        f"--data_factor {gsplat}": gsplat,
-    }
-    shrunk = {flag: n for flag, n in factors.items() if isinstance(n, int) and n > 1}
-    # A size that the user chose is taken to be meant.
-    same = photos.settings.max_size or prod(shrunk.values()) == _factor(photos.folder)
-    return "" if same else " ".join(shrunk)
-
-
-def _factor(folder: object) -> int:
-    match = re.search(r"_([0-9]{1,2})/?$", str(folder))
-    return int(match[1]) if match else 1
+def _by_width(run: TrainerRun, target: Target) -> str:
+    """Trainers record their data's cameras and how much they shrank the photos, not the result."""
+    name = target.holdout.test[0]
+    stated = target.scene.views[target.scene.names.index(name)].camera
+    try:
+        cameras = {view.camera.width: view.camera for view in evidence_of(run).train}
+    except NoEvidenceError:
+        if run.width(stated) == stated.width:
+            return ""
+        cameras = {stated.width: stated}
+    widths = [run.width(camera) for camera in cameras.values()]
+    if stated.width in cameras:
+        # Some scenes ship smaller photos than their cameras say.
+        uncapped = target.photos.settings.model_copy(update={"max_size": None})
+        stored, times = Photos(target.scene, uncapped).camera(name), reduction(target.photos.folder)
+        widths.insert(0, run.width(stored.resized(stored.width * times, stored.height * times)))
+    scored = target.photos.camera(name).width
+    # Reduced sizes are rounded either way.
+    if any(abs(width - scored) <= max(1, scored / 200) for width in widths):
+        return ""
+    return f"photos {widths[0]:.0f} pixels wide"

@@ -67,7 +67,7 @@ def audit_run(
     """
     source = None
     try:
-        evidence = _evidence(run)
+        evidence = evidence_of(run)
         source = evidence.source
         found = _on_its_own(evidence) if split is None else _as_arm(evidence, scene, split, arm)
         if found.verdict in ("honoured", "different"):
@@ -84,7 +84,8 @@ def audit_run(
     )
 
 
-def _evidence(run: TrainerRun) -> Evidence:
+def evidence_of(run: TrainerRun) -> Evidence:
+    """Raises `NoEvidenceError`, whatever is wrong with its files."""
     try:
         evidence = run.evidence()
     except (ViewgapError, OSError, ValueError) as error:

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from viewgap.interop.layouts import Layout
-from viewgap.protocol.holdout import Arm
+from viewgap.protocol.holdout import ARMS, Arm
+from viewgap.protocol.points import PointsPolicy
 from viewgap.scene.load import load_scene
 from viewgap.scene.model import Scene
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import Document, Record, atomic_write
+from viewgap.spec.settings import PhotoSettings
 
 if TYPE_CHECKING:
     from viewgap.interop.plan import Plan
@@ -33,12 +35,18 @@ class ExportedArm(Record):
     eval: str
 
 
+class ExportedPhotos(PhotoSettings):
+    folder: str
+    """The photo folder's name within the scene, such as "images_4"."""
+
+
 class Export(Document):
     format: Literal["viewgap.export"] = "viewgap.export"
     version: Literal[1] = 1
     trainer: str
     layout: Layout
-    points: str
+    points: PointsPolicy
+    photos: ExportedPhotos
     scene: str
     split: str
     run_from: str
@@ -81,6 +89,7 @@ def describe(plan: Plan, jobs: Sequence[Job], output: Path, points: str) -> Expo
         trainer=plan.trainer.name,
         layout=plan.layout,
         points=points,
+        photos=ExportedPhotos(**settings.model_dump(), folder=plan.photos.folder),
         scene=str(scene),
         split=str(output / SPLIT),
         run_from=plan.trainer.run_from,
@@ -99,6 +108,11 @@ def export_around(run: Path) -> Path | None:
     """The folder of the export whose printed commands made this run."""
     models = (folder for folder in run.parents if folder.name == "models")
     return next((f.parent for f in models if (f.parent / SCRIPT).is_file()), None)
+
+
+def arm_by_place(run: Path, export: Path) -> Arm | None:
+    """The arm that the export's commands train into this place."""
+    return next((arm for arm in ARMS if run.is_relative_to(export / "models" / arm)), None)
 
 
 def _scene_arguments(scene: Scene) -> tuple[Path, Path | None]:

@@ -31,7 +31,7 @@ _PlainLoader.add_multi_constructor("", _untagged)
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.load(config_bytes(path), _PlainLoader)
+        content = yaml.load(_config_bytes(path), _PlainLoader)
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         raise incomplete(path, "it is not valid YAML") from error
     if not isinstance(content, dict):
@@ -42,7 +42,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def read_namespace(path: Path) -> dict[str, Any]:
     """The literal arguments of `Namespace(...)`. No other is evaluated."""
     try:
-        call = ast.parse(config_bytes(path).strip(), mode="eval").body
+        call = ast.parse(_config_bytes(path).strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         call = None
     if not isinstance(call, ast.Call) or getattr(call.func, "id", "") != "Namespace":
@@ -57,7 +57,13 @@ def _literal(node: ast.expr) -> object:
         return "<not a literal>"
 
 
-def config_bytes(path: Path) -> bytes:
+def config_start(path: Path) -> bytes:
+    """Enough of a file to tell whose it is. Another program's may be of any size."""
+    with path.open("rb") as file:
+        return file.read(MAX_CONFIG_BYTES)
+
+
+def _config_bytes(path: Path) -> bytes:
     return read_bounded(path, MAX_CONFIG_BYTES)
 
 

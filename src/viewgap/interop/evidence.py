@@ -1,5 +1,6 @@
 """What a run's files show about the views that it trained on."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -46,7 +47,7 @@ def data_folder(data: PurePath, output: PurePath, run: Path) -> Path:
                 f"It names its data folder as {data}, relative to a place that it did not record."
             )
         folder = run.parents[depth - 1] / data
-    if not folder.exists():
+    if not os.path.exists(folder):  # noqa: PTH110 (false where it may not be looked for)
         raise NoEvidenceError(f"It recorded only its data folder, and {folder} is gone.")
     return folder
 

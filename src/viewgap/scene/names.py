@@ -40,6 +40,12 @@ def without_extension(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
+def reduction(folder: str) -> int:
+    """By how much a photo folder's name says that it is reduced: 4 for "images_4"."""
+    match = re.search(r"_([1-9][0-9]?)/?$", folder)
+    return int(match[1]) if match else 1
+
+
 def listing(names: Sequence[str], most: int = 5) -> str:
     """The first few names, for a message."""
     shown = ", ".join(map(repr, names[:most]))

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from viewgap.interop.evidence import Evidence
 from viewgap.interop.layouts import Layout
 from viewgap.protocol.holdout import Arm
-from viewgap.scene.model import Floats, Scene
+from viewgap.scene.model import Camera, Floats, Scene
 from viewgap.spec.rendering import RenderConventions
 
 Command = list[str | Path | int]
@@ -65,6 +65,10 @@ class TrainerRun:
     """A file that the trainer writes as it starts."""
     frames: Callable[[Scene], list[Floats]] = field(default=own_frame)
     """The 4x4 similarities that may take a scene's frame to the model's, likeliest first."""
+    width: Callable[[Camera], float] = lambda camera: camera.width
+    """How wide it makes a photo of its data folder, going by its flags."""
+    presumed: bool = False
+    """Whether its only trace may be unrelated to a model that merely lies beside it."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,8 @@ _MODEL_SUFFIXES = (".ply", ".pt", ".splat", ".spz", ".sog")
 
 def chosen_model(asked: Path, models: Iterable[Path]) -> Path | None:
     """The model that `asked` is; else the one of the last step inside it, or in the whole run."""
-    if asked.name == "meta.json" or (asked / "meta.json").is_file():
+    is_sog = (asked / "meta.json").is_file() and any(asked.glob("*.webp"))
+    if asked.name == "meta.json" or is_sog:
         return asked
     if asked.is_file() and asked.suffix.lower() in _MODEL_SUFFIXES:
         return asked

@@ -1,5 +1,6 @@
 """The official 3DGS code (graphdeco-inria/gaussian-splatting), and any fork not known by name."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from viewgap.interop.trainers import inria
@@ -16,7 +17,8 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
     near = folder in (asked, asked.parent) or asked.is_relative_to(folder / "point_cloud")
     if args is None and not (near and (folder / "cameras.json").is_file()):
         return None
-    return inria.run(TRAINER.name, folder, asked, args or {})
+    presumed = args is None and not (folder / "point_cloud").is_dir()
+    return replace(inria.run(TRAINER.name, folder, asked, args or {}), presumed=presumed)
 
 
 TRAINER = inria.trainer("3dgs", _recipe, _read)

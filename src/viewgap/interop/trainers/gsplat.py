@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from viewgap.interop.configs import read_yaml, scalars
+from viewgap.interop.configs import config_start, read_yaml, scalars
 from viewgap.interop.evidence import (
     Evidence,
     NoEvidenceError,
@@ -37,7 +37,8 @@ class _Config(BaseModel):
 
     data_dir: str
     result_dir: str = ""
-    test_every: int = Field(default=8, ge=1)
+    test_every: int = Field(ge=1)
+    data_factor: int = Field(default=1, ge=1)
     normalize_world_space: bool = True
     near_plane: float = 0.01
     antialiased: bool = False
@@ -55,7 +56,10 @@ def _recipe(job: Job) -> Recipe:
 
 def _read(folder: Path, asked: Path) -> TrainerRun | None:
     file = folder / "cfg.yml"
-    if not file.is_file() or "data_dir" not in (content := read_yaml(file)):
+    # Other programs write a cfg.yml too, and gsplat's rule says nothing of their views.
+    if not file.is_file() or b"test_every:" not in config_start(file):
+        return None
+    if not {"data_dir", "test_every"} <= (content := read_yaml(file)).keys():
         return None
     config = _Config.model_validate(content)
     models = [*folder.glob("ply/point_cloud_*.ply"), *folder.glob("ckpts/ckpt_*.pt")]
@@ -77,6 +81,7 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
         evidence=partial(_evidence, folder, config),
         began=file,
         frames=partial(_frames, folder, config) if config.normalize_world_space else own_frame,
+        width=lambda camera: camera.width / config.data_factor,
     )
 
 

@@ -13,10 +13,16 @@ from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, Trainer
 from viewgap.protocol.frame import by_number
 from viewgap.protocol.rules import PERIOD
 from viewgap.scene import cameras_json
-from viewgap.scene.model import View
+from viewgap.scene.limits import MAX_SIDE
+from viewgap.scene.model import Camera, View
+from viewgap.scene.names import reduction
 from viewgap.spec.rendering import BLACK, RenderConventions
 
 _PATHS = ("source_path", "model_path", "port")
+_WIDEST = 1600
+"""What wider photos are shrunk to, unless -r is given."""
+_LARGEST_FACTOR = 64
+"""Above this, -r is a width."""
 
 
 def trainer(
@@ -57,7 +63,17 @@ def run(name: str, folder: Path, asked: Path, args: dict[str, Any], **drawn: obj
         settings=scalars(args, without=_PATHS),
         evidence=partial(_evidence, folder / "cameras.json", args),
         began=folder / "cameras.json",
+        width=partial(_width, args),
     )
+
+
+def _width(args: dict[str, Any], camera: Camera) -> float:
+    width, resolution = camera.width / reduction(str(args.get("images"))), args.get("resolution")
+    if resolution == -1:
+        return min(width, _WIDEST)
+    if not isinstance(resolution, int) or not 1 <= resolution <= MAX_SIDE:
+        return width
+    return resolution if resolution > _LARGEST_FACTOR else width / resolution
 
 
 def _evidence(file: Path, args: dict[str, Any]) -> Evidence:

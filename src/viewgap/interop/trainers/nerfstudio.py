@@ -1,13 +1,14 @@
 """nerfstudio (nerfstudio-project/nerfstudio), with splatfacto as the printed method."""
 
 from functools import partial
+from math import ceil, log2
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
-from viewgap.interop.configs import config_bytes, read_yaml, scalars
+from viewgap.interop.configs import config_start, read_yaml, scalars
 from viewgap.interop.evidence import Evidence, NoEvidenceError, data_folder
 from viewgap.interop.trainers.base import (
     Command,
@@ -19,12 +20,14 @@ from viewgap.interop.trainers.base import (
     own_frame,
 )
 from viewgap.interop.trainers.nerfstudio_split import Parser, divide
-from viewgap.scene.model import Floats, Scene
+from viewgap.scene.model import Camera, Floats, Scene
 from viewgap.scene.reading import read_json, reading
 from viewgap.spec.rendering import BLACK, Colour, RenderConventions
 
 _BACKGROUNDS: dict[str, Colour] = {"random": (0.149, 0.1647, 0.2157), "white": (1, 1, 1)}
 """What it renders on, by what it trained on."""
+_LONGEST = 1600
+"""Without a downscale factor, it halves photos until no side is longer."""
 _Row = tuple[float, float, float, float]
 
 
@@ -72,7 +75,7 @@ def _recipe(job: Job) -> Recipe:
 
 def _read(folder: Path, asked: Path) -> TrainerRun | None:
     file = folder / "config.yml"
-    if not file.is_file() or b"nerfstudio." not in config_bytes(file):
+    if not file.is_file() or b"nerfstudio." not in config_start(file):
         return None
     config = _Config.model_validate(read_yaml(file))
     antialiased = config.model.get("rasterize_mode") == "antialiased"
@@ -95,7 +98,13 @@ def _read(folder: Path, asked: Path) -> TrainerRun | None:
         evidence=partial(_evidence, folder, config),
         began=file,
         frames=partial(_frames, folder / "dataparser_transforms.json", config),
+        width=partial(_width, config.parser.downscale_factor),
     )
+
+
+def _width(factor: int | None, camera: Camera) -> float:
+    halvings = ceil(log2(max(camera.width, camera.height, _LONGEST) / _LONGEST))
+    return camera.width / (factor or 1 << halvings)
 
 
 def _evidence(folder: Path, config: _Config) -> Evidence:

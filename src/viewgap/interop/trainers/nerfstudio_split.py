@@ -28,6 +28,7 @@ class Parser(BaseModel):
 
     data: list[str] | None = None
     colmap_path: list[str] | None = None
+    downscale_factor: int | None = Field(default=None, ge=1)
     eval_mode: str | None = None
     eval_interval: int = Field(default=8, ge=1)
     train_split_fraction: float = Field(default=0.9, ge=0, le=1)
