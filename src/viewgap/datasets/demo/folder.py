@@ -15,7 +15,7 @@ from viewgap.scene.model import Points, View
 from viewgap.spec.files import atomic_write
 from viewgap.spec.progress import Progress
 
-DEMO_STEPS = 1000
+DEMO_STEPS = 800
 TASK = "Tracing the scene"
 FACING = math.radians(52.5)
 """A porch faces the middle of the sector that the paper's rule holds out."""
