@@ -4,6 +4,7 @@ import pytest
 from rich.console import Console
 
 from viewgap.cli import progress
+from viewgap.spec.progress import STARTING
 
 
 @pytest.fixture
@@ -31,6 +32,13 @@ def test_time_left_after_a_resume_counts_only_new_work(shown, terminal):
 def test_time_left_follows_the_recent_pace(shown):
     reports = [(0, 0), *((seconds, 10_000 + seconds) for seconds in range(1, 101))]
     assert "5:31:40 left" in shown(reports, terminal=True)[-1]
+
+
+def test_time_left_leaves_out_the_compiling(monkeypatch):
+    monkeypatch.setattr(progress, "monotonic", iter([0, 0, 40, 41]).__next__)
+    pace = progress.Pace()
+    shown = [pace.status(done, 601, note) for done, note in ((0, STARTING), (1, ""), (11, ""))]
+    assert shown == [f"0/601  {STARTING}", "1/601", "11/601  0:59 left"]
 
 
 def test_a_log_gets_few_lines(shown):

@@ -9,7 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
-from viewgap.spec.progress import Progress
+from viewgap.spec.progress import STARTING, Progress
 
 WINDOW_S = 30
 """Training slows as a model grows, so only the recent pace counts."""
@@ -55,6 +55,8 @@ class Pace:
         while len(samples) > LEAST_SAMPLES and samples[1][0] < now - WINDOW_S:
             samples.popleft()
         then, done_then = samples[0]
+        if note == STARTING:
+            samples.clear()
         time = ""
         if done >= total:
             time = f"took {_clock(now - self._start)}"

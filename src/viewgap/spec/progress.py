@@ -2,6 +2,9 @@
 
 from typing import Protocol
 
+STARTING = "starting; kernels compile on first use"
+"""The note on a task whose first unit may take far longer than the rest."""
+
 
 class Progress(Protocol):
     def __call__(self, task: str, done: int, total: int, note: str = "") -> None:

@@ -13,6 +13,7 @@ from viewgap.methods.gaussian.photos import TrainingPhotos
 from viewgap.methods.gaussian.randomness import Purpose, host_generator
 from viewgap.methods.gaussian.settings import Parts
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.progress import STARTING
 from viewgap.splats.backend import Step, TrainingState
 from viewgap.splats.gaussians import Gaussians
 from viewgap.splats.memory import release_spare_memory
@@ -51,7 +52,7 @@ class Trainer:
         state, seconds = checkpoints.load(self._run.backend.device) or (self.start(), 0.0)
         if state.steps_done:
             log.info("Continuing from the checkpoint at step %d.", state.steps_done)
-        self._context.progress("Training", state.steps_done, last)
+        self._context.progress("Training", state.steps_done, last, STARTING)
         batch = 1
         while state.steps_done < last:
             began, first = perf_counter(), state.steps_done

@@ -18,6 +18,7 @@ from viewgap.methods.ngp.recipe import Recipe
 from viewgap.methods.ngp.state import TrainingState
 from viewgap.methods.ngp.volume import Volume
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.progress import STARTING
 
 MIN_SAMPLES_PER_RAY = 4
 
@@ -38,7 +39,7 @@ class Trainer:
         if not checkpoints.restore(state):
             state = self._blank()
             state.volume.field.randomise(self._random(0))
-        self._context.progress("Training", state.steps_done, last)
+        self._context.progress("Training", state.steps_done, last, STARTING)
         while state.steps_done < last:
             began = perf_counter()
             with tensor_cores(self._device):
