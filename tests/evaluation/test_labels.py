@@ -13,6 +13,7 @@ from PIL import Image
 
 import viewgap
 from tests.evaluation.outputs import bare_ply, blobs, official_run, save
+from tests.interop.traces import nerfstudio_run
 from tests.methods.ngp.test_method import QUICK
 from tests.tiny import write_scene
 from viewgap import ViewgapError
@@ -75,6 +76,14 @@ def test_an_exports_points_policy_is_recorded(tmp_path):
         ({"model": shutil.copy(model, tmp_path)}, None),
     ):
         assert viewgap.evaluate(scene, backend="cpu", **usual | given).points.policy == policy
+
+
+def test_nerfstudios_grey_is_not_recorded_behind_opaque_photos(ring, tmp_path):
+    model = bare_ply(nerfstudio_run(tmp_path / "run", ring.folder) / "splat.ply", blobs())
+    theirs = ring.evaluate("interp", model=model, alignment_check=False)
+    official = ring.evaluate("interp", model=trained(ring, tmp_path / "3dgs", "interp"))
+    assert theirs.photos == official.photos
+    assert theirs.conventions.background == (0.149, 0.1647, 0.2157)
 
 
 def test_scores_left_from_an_earlier_run_are_not_verified(ring, tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from viewgap.evaluation.alignment import WHITE
 from viewgap.evaluation.arm import Subject, Target, score_arm
 from viewgap.evaluation.rendering_options import RenderingOptions
 from viewgap.evaluation.renders.model import open_renders
@@ -22,7 +23,7 @@ from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import OFFICIAL_3DGS
 from viewgap.spec.progress import Progress
-from viewgap.spec.rendering import Colour
+from viewgap.spec.rendering import BLACK, Colour
 from viewgap.spec.settings import PhotoSettings
 from viewgap.splats.backend import Backend
 from viewgap.splats.backends import choose_backend
@@ -104,7 +105,11 @@ class Evaluation:
                 raise ViewgapError(f"--{option.replace('_', '-')} {why}. Leave it out.")
 
     def _target(self, trail: Trail, background: Colour) -> Target:
-        photos = Photos(self.scene, self.photos.model_copy(update={"background": background}))
+        photos = Photos(self.scene, self.photos).on(background)
+        # nerfstudio's grey would keep its scores apart from others' on the very same photos.
+        its_own = trail.run and background not in (BLACK, WHITE, self.rendering.background)
+        if its_own and not photos.any_transparent():
+            photos = photos.on(BLACK)
         photos.check(self.split.arms[self.arm].test)
         return Target(self.scene, photos, self.split, self.arm, trail.points)
 

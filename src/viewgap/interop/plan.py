@@ -12,8 +12,7 @@ from viewgap.interop.trainers.base import Trainer
 from viewgap.protocol.holdout import ARMS, Arm, Split
 from viewgap.protocol.points import starting_points
 from viewgap.protocol.rules import PERIOD
-from viewgap.scene.decode import open_photo
-from viewgap.scene.model import Points, Scene, View
+from viewgap.scene.model import Points, Scene
 from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.rendering import BLACK
@@ -48,7 +47,7 @@ def plan_export(
     chosen = _layout(trainer, layout, split)
     starts = {arm: starting_points(scene, split.arms[arm], points) for arm in ARMS}
     photos.check(scene.names)
-    background = _background(trainer, scene, photos)
+    background = _background(trainer, photos)
     _warn_of_losses(trainer, scene, photos)
     filled = {arm: start or _random_points(scene) for arm, start in starts.items()}
     return Plan(scene, photos, split, trainer, chosen, filled, background)
@@ -72,22 +71,15 @@ def _layout(trainer: Trainer, asked: str | None, split: Split) -> Layout:
     return layout
 
 
-def _background(trainer: Trainer, scene: Scene, photos: Photos) -> Literal["black", "white"] | None:
+def _background(trainer: Trainer, photos: Photos) -> Literal["black", "white"] | None:
     if photos.settings.background == BLACK:
-        return "black" if any(map(_is_transparent, scene.views)) else None
+        return "black" if photos.any_transparent() else None
     if photos.settings.background != (1, 1, 1) or not trainer.white:
         raise ViewgapError(
             f"--background: {trainer.name} cannot be told to train on that colour. "
             f"Choose black{' or white' if trainer.white else ''}."
         )
     return "white"
-
-
-def _is_transparent(view: View) -> bool:
-    if view.photo is None:
-        return False
-    with open_photo(view.photo) as image:
-        return image.has_transparency_data
 
 
 def _warn_of_losses(trainer: Trainer, scene: Scene, photos: Photos) -> None:

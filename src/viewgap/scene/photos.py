@@ -65,6 +65,15 @@ class Photos:
         other.settings = self.settings.model_copy(update={"background": background})
         return other
 
+    def any_transparent(self) -> bool:
+        """Whether the background shows in any photo."""
+
+        def is_transparent(path: Path) -> bool:
+            with open_photo(path) as image:
+                return image.has_transparency_data
+
+        return any(is_transparent(view.photo) for view in self._scene.views if view.photo)
+
     def camera(self, name: str) -> Camera:
         """The pinhole camera of `load(name)`."""
         return self._plan(name).final
