@@ -12,6 +12,7 @@ import viewgap
 from tests.interop.rules import command, flag, leave_inria_run
 from tests.interop.traces import gsplat_run, nerfstudio_run
 from tests.scene.builders import cameras_json, write_json
+from tests.tiny import write_scene
 from viewgap.cli.app import app
 from viewgap.protocol.angles import held_out_angles
 from viewgap.protocol.folds import fold_splits
@@ -249,3 +250,20 @@ def test_the_command(scene, tmp_path):
     assert json.loads(audit(run, "--arm", "interp", "--json").stdout)["verdict"] == "swapped"
     for words in ([tmp_path / "none"], [run, "--arm", "both"], [scene.root]):
         assert audit(*words).exit_code == 2
+
+
+def test_viewgaps_own_run_is_audited_too(tmp_path):
+    ring, run = write_scene(tmp_path / "ring", 24), tmp_path / "run"
+    viewgap.run(ring, output=run, method="copy", metrics="psnr")
+    for arm in ARMS:
+        found, result = viewgap.audit(run / arm), viewgap.Result.load(run / arm / "result.json")
+        assert (found.trainer, found.arm, found.verdict) == ("viewgap", arm, "honoured")
+        assert [v.angle_deg for v in found.test] == pytest.approx(
+            [v.angle_deg for v in result.views]
+        )
+        assert viewgap.audit(run, arm=arm) == found
+    assert viewgap.audit(run / "interp", arm="extrap").verdict == "swapped"
+    wider = viewgap.split(ring, count=6)
+    assert viewgap.audit(run, split=wider, arm="extrap").verdict == "leaked"
+    with pytest.raises(viewgap.ViewgapError, match="--arm"):
+        viewgap.audit(run)

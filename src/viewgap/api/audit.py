@@ -34,6 +34,7 @@ def audit(
     `scene` adds viewing directions to the camera centres in `split`, which tells apart the cameras
     of a rig.
     """
+    from viewgap.interop.own import read_own_run
     from viewgap.interop.runs import read_run, runs_under
 
     path = Path(path)
@@ -41,6 +42,8 @@ def audit(
         raise ViewgapError(f"--arm: there is no arm {arm!r}. Choose {' or '.join(ARMS)}.")
     if not path.exists():
         raise ViewgapError(f"{path} does not exist. Give a run's folder or a source tree.")
+    if own := read_own_run(path, arm):
+        return _audit_run(own[0], split or own[1], arm, None)
     if run := read_run(path):
         return _audit_run(run, split, arm, scene)
     files = [] if split or arm or scene or (path / SPLIT).is_file() else source_files(path)
