@@ -201,3 +201,12 @@ def test_the_first_of_several_ranks_is_refused(read, tmp_path):
     assert len(read("ckpt_29999_rank0.pt", files.checkpoint(MODEL))[0]) == 3
     with pytest.raises(ViewgapError, match="one GPU's share"):
         read("ckpt_6999_rank0.pt", files.checkpoint(MODEL))
+
+
+def test_a_checkpoint_of_gsplats_2dgs_trainer_is_refused(read, tmp_path):
+    (tmp_path / "ckpts").mkdir()
+    (tmp_path / "cfg.json").write_text('{"test_every": 8}')
+    assert len(read("ckpts/ckpt_6999.pt", files.checkpoint(MODEL))[0]) == 3
+    (tmp_path / "cfg.json").write_text('{"test_every": 8, "dist_loss": false}')
+    with pytest.raises(ViewgapError, match="2DGS"):
+        read("ckpts/ckpt_6999.pt", files.checkpoint(MODEL))

@@ -19,6 +19,7 @@ _RANK = re.compile(r"(.*_rank)(\d+)")
 
 def read(path: Path) -> Loaded:
     _check_whole(path)
+    _check_solid(path)
     with decoding(path):
         tensors, size = _tensors(path, _load(path)), path.stat().st_size
         # A tensor with a stride of zero can claim any shape.
@@ -38,6 +39,16 @@ def _check_whole(path: Path) -> None:
         raise ViewgapError(
             f"{path} is one GPU's share of a model, not the whole. Join the ranks' tensors into "
             "one checkpoint, or train on one GPU."
+        )
+
+
+def _check_solid(path: Path) -> None:
+    """gsplat's 2DGS trainer saves the same tensors, and only its settings give it away."""
+    settings = path.resolve().parent.parent / "cfg.json"
+    if settings.is_file() and b'"dist_loss"' in settings.read_bytes():
+        raise ViewgapError(
+            f"{path} is a 2DGS model, going by {settings}, and needs another rasteriser. "
+            "Render the views with gsplat, and give them as --renders."
         )
 
 
