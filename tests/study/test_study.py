@@ -228,7 +228,8 @@ def test_a_job_that_another_process_has_is_left_to_it(study, in_process, tmp_pat
 
 
 RENDER = """
-import pathlib, shutil, sys
+import pathlib, sys
+from PIL import Image
 data, targets, output = map(pathlib.Path, sys.argv[1:])
 photos = sorted((data / "images").iterdir())
 if len(photos) == 18:
@@ -236,7 +237,7 @@ if len(photos) == 18:
 listed = b"".join(path.read_bytes() for path in targets.rglob("images.*"))
 for name in (f"{i:03}.png" for i in range(19)):
     if name.encode() in listed:
-        shutil.copy(pathlib.Path("ring/images") / name, output)
+        Image.open(f"ring/images/{name}").point(lambda level: level ^ 1).save(output / name)
 """
 
 
@@ -244,7 +245,7 @@ def test_the_command_with_real_workers_exits_with_1_and_prints_json(tmp_path):
     (tmp_path / "render.py").write_text(RENDER)
     command = [sys.executable, "render.py", "{data}", "{targets}", "{output}"]
     (tmp_path / "study.toml").write_text(
-        f'scenes = ["ring"]\nmetrics = "ssim"\n[[methods]]\nname = "mine"\ncommand = {command}\n'
+        f'scenes = ["ring"]\nmetrics = "psnr"\n[[methods]]\nname = "mine"\ncommand = {command}\n'
         '[experiments.selection]\nadded = [1, 2]\nrepeats = 1\nscored_on = ["fixed"]'
     )
     flags = ["study", str(tmp_path / "study.toml"), "-o", str(tmp_path / "out"), "--json"]
@@ -254,10 +255,9 @@ def test_the_command_with_real_workers_exits_with_1_and_prints_json(tmp_path):
     with Path(report["missing"][0]["log"]).open() as log:
         assert "too many photos" in log.read()
     assert "1 failed" in done.stderr
-    assert {(r.selection is None, round(r.mean.ssim, 5)) for r in results(tmp_path)} == {
-        (True, 1),
-        (False, 1),
-    }
+    # Every level is off by one, which gives 20 log10(255) dB.
+    found = {(r.selection is None, round(r.mean.psnr, 4)) for r in results(tmp_path)}
+    assert found == {(True, 48.1308), (False, 48.1308)}
 
 
 class TestShorthands:
