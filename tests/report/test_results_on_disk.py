@@ -1,7 +1,10 @@
 import pytest
+from PIL import Image
 
+import viewgap
 from tests.analysis.made_up import pair
 from tests.report.stored import save
+from tests.tiny import write_scene
 from viewgap.results.finding import find_results
 from viewgap.spec.errors import ViewgapError
 
@@ -29,3 +32,14 @@ def test_damaged_and_unfinished_results_are_listed(tmp_path):
 def test_a_mistyped_folder_is_refused(tmp_path):
     with pytest.raises(ViewgapError, match="nowhere does not exist"):
         find_results([tmp_path, tmp_path / "nowhere"])
+
+
+def test_arms_from_before_and_after_a_photo_changed_have_no_gap(tmp_path):
+    ring = write_scene(tmp_path / "ring")
+    for name in ("old", "new"):
+        viewgap.run(ring, output=tmp_path / name, method="copy", metrics="psnr")
+        Image.new("RGB", (32, 24)).save(ring / "images" / "001.png")
+    halves = tmp_path / "old/interp", tmp_path / "new/extrap"
+    with pytest.raises(ViewgapError, match="differ in pixels"):
+        viewgap.make_report(halves, output=tmp_path / "report")
+    assert viewgap.make_report(halves, output=tmp_path / "report", mix="pixels").gaps

@@ -75,12 +75,13 @@ def _photo_mismatch(interp: Result, extrap: Result) -> str | None:
     if a is None or b is None:
         return None
     # A capture may mix sizes and masks, but a view that both arms hold out is one photo.
-    if not {view.name for view in interp.views} & {view.name for view in extrap.views}:
-        return None
-    if set(a.sizes).isdisjoint(b.sizes):
-        return f"differ in photo size ({a.sizes[0]} for interp, {b.sizes[0]} for extrap)"
-    if {a.masked_views / len(interp.views), b.masked_views / len(extrap.views)} == {0, 1}:
-        return "differ in masks (only one arm was scored under them)"
+    if {view.name for view in interp.views} & {view.name for view in extrap.views}:
+        if set(a.sizes).isdisjoint(b.sizes):
+            return f"differ in photo size ({a.sizes[0]} for interp, {b.sizes[0]} for extrap)"
+        if {a.masked_views / len(interp.views), b.masked_views / len(extrap.views)} == {0, 1}:
+            return "differ in masks (only one arm was scored under them)"
+    if len({a.capture_sha256, b.capture_sha256} - {None}) > 1:
+        return "differ in pixels (the scene's photo or mask files were not the same for both)"
     return None
 
 

@@ -133,6 +133,7 @@ def score_arm(
             folder=photos.folder,
             sizes=tuple(sorted({(camera.width, camera.height) for camera in cameras})),
             sha256=checksum.hexdigest(),
+            capture_sha256=photos.capture_sha256,
             masked_views=masked_views,
         ),
         points=points_record(target.scene, target.holdout, target.points_policy),

@@ -46,6 +46,8 @@ class PhotoRecord(PhotoSettings):
     """Each distinct (width, height) that was scored."""
     sha256: str
     """Of the held-out pixels and their masks, in view order."""
+    capture_sha256: str | None = None
+    """Of every view's photo file and mask, so both arms have the same. None if any is absent."""
     masked_views: int = 0
     """How many of the held-out views were scored under a mask."""
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -121,6 +122,12 @@ class Photos:
             with reading(path), path.open("rb") as file:
                 total.update(hashlib.file_digest(file, "sha256").digest())
         return total.hexdigest()
+
+    @cached_property
+    def capture_sha256(self) -> str | None:
+        """The digest of every view, or None if a photo is absent, as it may be for scoring."""
+        whole = all(view.photo for view in self._scene.views)
+        return self.digest(self._scene.names) if whole else None
 
     def _paths(self, names: list[str]) -> list[Path]:
         if unknown := [name for name in names if name not in self._views]:
