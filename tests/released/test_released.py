@@ -1,0 +1,57 @@
+"""What each release stored still opens whole. An archive here is never changed.
+
+Each holds the scene of `tests.tiny.write_scene`, and what these commands left, less the reports:
+
+    viewgap split ring -o split.json
+    viewgap run ring -o run --steps 30 --metrics psnr,ssim
+    viewgap run ring -o ngp --method ngp --steps 4 --metrics psnr --set ...   (as in its run.json)
+    viewgap study study.toml -o study
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import viewgap
+from tests.tiny import QUICK, contents
+from viewgap.protocol.holdout import ARMS
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
+def stored(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path)
+    return tmp_path
+
+
+def psnr_in(folder):
+    return json.loads((folder / "result.json").read_text())["mean"]["psnr"]
+
+
+def test_a_split_is_the_one_that_is_made_now(stored):
+    old, new = viewgap.Split.load(stored / "split.json"), viewgap.split(stored / "ring")
+    assert (old.scene, old.arms) == (new.scene, new.arms)
+
+
+def test_a_finished_run_is_kept(stored):
+    before = contents(stored)
+    (gap,) = viewgap.run(stored / "ring", output=stored / "run", **QUICK).gaps
+    assert [gap.interp.psnr, gap.extrap.psnr] == [psnr_in(stored / "run" / arm) for arm in ARMS]
+    assert before.items() <= contents(stored).items()
+
+
+@pytest.mark.parametrize("run", ["run", "ngp"])
+def test_a_model_scores_as_it_did(stored, run):
+    model = stored / run / "extrap"
+    options = {"split": stored / "split.json", "arm": "extrap", "metrics": "psnr", "backend": "cpu"}
+    result = viewgap.evaluate(stored / "ring", model=model, **options)
+    assert result.holdout_verified
+    assert result.mean.psnr == pytest.approx(psnr_in(model), abs=0.01)
+
+
+def test_a_finished_study_has_nothing_to_do_and_reports_all(stored):
+    listing = viewgap.run_study(stored / "study.toml", output=stored / "study", dry_run=True)
+    assert [job.state for job in listing.jobs] == ["done"] * 4
+    report = viewgap.make_report(stored / "study", output=stored / "report")
+    assert ({gap.method for gap in report.gaps}, report.left_out) == ({"3dgs", "copy"}, ())
