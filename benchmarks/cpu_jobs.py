@@ -1,6 +1,6 @@
-"""Time the three CPU jobs as real commands, without LPIPS: wall time, peak memory and PSNR.
+"""Time the CPU jobs as real commands, without LPIPS: wall time, peak memory and PSNR.
 
-    python benchmarks/cpu_jobs.py [eval] [demo] [garden]
+    python benchmarks/cpu_jobs.py [eval] [demo] [garden] [mip-splatting] [3dgs-mcmc] [ngp]
 
 The targets are for 2 cores. The real scenes come from VIEWGAP_TEST_DATA, as in the tests.
 """
@@ -17,6 +17,9 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from viewgap.datasets.demo import DEMO_STEPS, write_demo_scene
+from viewgap.spec.progress import silent
+
 DATA = Path(os.environ.get("VIEWGAP_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BONSAI, GARDEN = (DATA.resolve() / "scenes" / name for name in ("bonsai", "garden"))
 MODEL = DATA.resolve() / "models" / "bonsai-interp" / "point_cloud.ply"
@@ -26,16 +29,20 @@ NO_LPIPS = ("--metrics", "psnr,ssim")
 class Job(NamedTuple):
     arguments: tuple[str | Path, ...]
     max_seconds: float
-    min_psnr: float
+    min_psnr: float = 0
     max_gb: float = float("inf")
 
 
 SCORE_BONSAI = ("eval", BONSAI, "--split", "split.json", "--arm", "interp", "--model", MODEL)
 RUN_GARDEN = ("run", GARDEN, "--holdout", GARDEN / "paper_sector.txt", "--max-size", "128")
+RUN_DEMO = ("run", "demo-scene", *NO_LPIPS, "--method")
 JOBS = {
     "eval": Job((*SCORE_BONSAI, *NO_LPIPS), 30, 21.64),
     "demo": Job(("demo",), 90, 25),
     "garden": Job((*RUN_GARDEN, "--steps", "2000", *NO_LPIPS), 300, 27, max_gb=2),
+    "mip-splatting": Job((*RUN_DEMO, "mip-splatting", "--steps", str(DEMO_STEPS)), 300),
+    "3dgs-mcmc": Job((*RUN_DEMO, "3dgs-mcmc", "--steps", str(DEMO_STEPS)), 300),
+    "ngp": Job((*RUN_DEMO, "ngp", "--set", "preset=small"), 300),
 }
 
 
@@ -55,7 +62,10 @@ def viewgap(*arguments: str | Path) -> tuple[Any, float, float]:
 
 
 def prepare(names: list[str]) -> None:
-    """Make the split, and let Numba compile and cache, outside the timings."""
+    """Make the inputs, and let Numba compile and cache, outside the timings."""
+    write_demo_scene(Path("demo-scene"), silent)
+    if "ngp" in names:
+        viewgap(*JOBS["ngp"].arguments, "--stop-at", "1", "--max-size", "16", "-o", "warm-up-ngp")
     if "eval" in names:
         viewgap("split", BONSAI, "-o", "split.json")
     viewgap(*RUN_GARDEN, "--steps", "20", *NO_LPIPS, "-o", "warm-up")
@@ -71,7 +81,7 @@ def measure(names: list[str]) -> Iterator[tuple[str, bool]]:
             (gap,) = answer["gaps"]
             interp, extrap = gap["interp"]["psnr"], f"{gap['extrap']['psnr']:.2f}"
         met = seconds < job.max_seconds and peak < job.max_gb and interp > job.min_psnr
-        yield f"{name:8}{seconds:9.1f}{peak:9.2f}{interp:11.2f}{extrap:>11}", met
+        yield f"{name:14}{seconds:9.1f}{peak:9.2f}{interp:11.2f}{extrap:>11}", met
 
 
 def main() -> None:
@@ -83,7 +93,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         prepare(names)
         rows = list(measure(names))
-    print("job       seconds  peak GB  interp dB  extrap dB  target")
+    print("job             seconds  peak GB  interp dB  extrap dB  target")
     for row, met in rows:
         print(f"{row}  {'met' if met else 'MISSED'}")
     sys.exit(0 if all(met for _, met in rows) else 1)
