@@ -48,6 +48,9 @@ SCENE = TrainingScene(
 
 @pytest.fixture
 def fit(tmp_path, monkeypatch):
+    # A slow fit must not leave a checkpoint that the next one would resume from.
+    monkeypatch.setattr(checkpoints, "MIN_INTERVAL_S", float("inf"))
+
     def fit(launch, progress=silent, steps=6, stop_at=None, seed=0, **overrides):
         monkeypatch.setattr(loop, "launcher_for", lambda device: launch)
         settings = MethodSettings(
@@ -66,14 +69,14 @@ def saved(model, folder):
 @pytest.mark.parametrize("device", ["cpu", ON_CARD])
 def test_it_learns_a_view_that_it_was_not_shown(fit, device):
     # Over strides this long, the usual threshold would cut into the half-learnt ball.
-    model, training = fit(start(device), steps=200, samples=4096, grid_density=1)
+    model, training = fit(start(device), steps=800, samples=4096, grid_size=32, grid_density=4)
     ((colour, alpha),) = model.render(CAMERAS[:1])
     wanted = photo(CAMERAS[0]) / 255
-    assert training.steps == 200
-    # Seeds give about 0.09 here, and 0.5 to 0.65 below. A card draws other random numbers.
-    assert np.mean((colour.cpu().numpy() - wanted) ** 2) < 0.15 * wanted.var()
+    assert training.steps == 800
+    # A card draws other random numbers, so the steps are enough for each of 20 seeds to pass.
+    assert np.mean((colour.cpu().numpy() - wanted) ** 2) < 0.1 * wanted.var()
     assert alpha.mean() > 0.95
-    assert model.volume.occupancy.occupied.float().mean() < 0.8
+    assert model.volume.occupancy.occupied.float().mean() < 0.5
 
 
 @pytest.mark.parametrize("device", ["emulated", ON_CARD])
