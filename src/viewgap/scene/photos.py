@@ -124,10 +124,14 @@ class Photos:
         return total.hexdigest()
 
     @cached_property
+    def sha256(self) -> str:
+        """The digest of every view."""
+        return self.digest(self._scene.names)
+
+    @property
     def capture_sha256(self) -> str | None:
-        """The digest of every view, or None if a photo is absent, as it may be for scoring."""
-        whole = all(view.photo for view in self._scene.views)
-        return self.digest(self._scene.names) if whole else None
+        """The same, or None if a photo is absent, as it may be for scoring."""
+        return self.sha256 if all(view.photo for view in self._scene.views) else None
 
     def _paths(self, names: list[str]) -> list[Path]:
         if unknown := [name for name in names if name not in self._views]:

@@ -25,7 +25,7 @@ def describe_run(scene: Scene, photos: Photos, split: Split, trainer: Trainer) -
         arms_sha256=split.arms.digest(),
         photo_folder=photos.folder,
         photo_settings=photos.settings,
-        photos_sha256=photos.digest(scene.names),
+        photos_sha256=photos.sha256,
         points=options.points,
         points_sha256=None if scene.points is None else _points_sha256(filter(None, starts)),
         method=options.method.name,
@@ -37,7 +37,7 @@ def describe_run(scene: Scene, photos: Photos, split: Split, trainer: Trainer) -
 
 def scene_sha256(scene: Scene, photos: Photos, points: PointsPolicy) -> str:
     """Of all that a job may read of a scene. Its name and place are no part of it."""
-    parts = [scene.names, _cameras_sha256(scene), photos.folder, photos.digest(scene.names)]
+    parts = [scene.names, _cameras_sha256(scene), photos.folder, photos.sha256]
     if scene.points is not None:
         parts.append(_points_sha256([scene.points]))
         if points == "train-only" and (tracks := scene.points.tracks) is not None:

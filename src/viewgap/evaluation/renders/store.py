@@ -42,7 +42,9 @@ class Store:
 
     def is_lossy(self, name: str) -> bool:
         with self._open(name) as image:
-            return image.format == "JPEG" or self.read(name)[8:16] == b"WEBPVP8 "
+            if image.format == "WEBP":
+                return self.read(name)[8:16] == b"WEBPVP8 "
+            return image.format == "JPEG"
 
     @contextmanager
     def _open(self, name: str) -> Iterator[Image.Image]:
