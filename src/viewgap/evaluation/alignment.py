@@ -17,7 +17,6 @@ from viewgap.scene.photos import Photos
 
 PROBES = 7
 CLEARLY_BETTER_DB = 1.0
-WHITE = (1.0, 1.0, 1.0)
 UNRELATED = 0.12
 """On bonsai, 200 untrained points give 0.18, and a trained model turned by 30 degrees gives 0."""
 GOOD_MATCH, BETTER_ELSEWHERE = 0.4, 0.07

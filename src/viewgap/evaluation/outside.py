@@ -6,7 +6,6 @@ from pathlib import Path
 
 import torch
 
-from viewgap.evaluation.alignment import WHITE
 from viewgap.evaluation.arm import Subject, Target, score_arm
 from viewgap.evaluation.rendering_options import RenderingOptions
 from viewgap.evaluation.renders.model import open_renders
@@ -23,7 +22,7 @@ from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.metrics import OFFICIAL_3DGS
 from viewgap.spec.progress import Progress
-from viewgap.spec.rendering import BLACK, Colour
+from viewgap.spec.rendering import BLACK, WHITE, Colour
 from viewgap.spec.settings import PhotoSettings
 from viewgap.splats.backend import Backend
 from viewgap.splats.backends import choose_backend

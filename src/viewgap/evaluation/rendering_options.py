@@ -6,10 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from viewgap.spec.files import Record
-from viewgap.spec.rendering import Colour, RenderConventions
-
-MIP_SPLATTING = RenderConventions(filter_2d="mip", dilation=0.1)
-GSPLAT = RenderConventions(near=0.01, alpha_cap=0.999, bounds="opacity")
+from viewgap.spec.rendering import MIP_SPLATTING, Colour, RenderConventions
 
 
 class RenderingOptions(Record):

@@ -6,29 +6,29 @@ from pathlib import Path
 
 import numpy as np
 
-from viewgap.evaluation.alignment import CLEARLY_BETTER_DB, WHITE, Fit, measure_fit, probe_views
+from viewgap.evaluation.alignment import CLEARLY_BETTER_DB, Fit, measure_fit, probe_views
 from viewgap.evaluation.arm import Subject, Target, environment_of
 from viewgap.evaluation.placed import PlacedModel, read_frame
-from viewgap.evaluation.rendering_options import GSPLAT, MIP_SPLATTING, RenderingOptions
+from viewgap.evaluation.rendering_options import RenderingOptions
 from viewgap.evaluation.trail import Trail, file_sha256
 from viewgap.interop.trainers.base import own_frame
 from viewgap.methods.gaussian.model import GaussianModel
 from viewgap.results.records import Placement
 from viewgap.scene.model import Floats, Scene
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.rendering import RenderConventions
+from viewgap.spec.rendering import GSPLAT, MIP_SPLATTING, WHITE, RenderConventions
 from viewgap.splats.backend import Backend
 from viewgap.splats.formats import CHECKPOINTS, read_splats
 from viewgap.splats.gaussians import Gaussians
 
 log = logging.getLogger(__name__)
 
-OTHER_CONVENTIONS = (
-    ("background", "white"),
-    ("filter_2d", "antialiased"),
-    ("filter_2d", "mip"),
-    ("near", str(GSPLAT.near)),
-)
+OTHER_CONVENTIONS = {
+    "--background white": RenderingOptions(background=WHITE),
+    "--filter-2d antialiased": RenderingOptions(filter_2d="antialiased"),
+    "--filter-2d mip": RenderingOptions(filter_2d="mip"),
+    f"--near {GSPLAT.near}": RenderingOptions(near=GSPLAT.near),
+}
 _OR_LARGER = " If it was trained on larger photos than these, score it on those instead."
 HALF_TURN = np.diag([1.0, -1, -1, 1])
 """SPZ has axes of its own, but some writers leave a model in the PLY's."""
@@ -86,20 +86,20 @@ class SplatFile:
                 other = replace(other, frame=np.eye(4))
             return measure_fit(other, target.photos.on(options.background), probes)
 
-        point = ("principal_point", "stored" if self.centred else "centre")
-        others = {
-            f"--{option.replace('_', '-')} {value}": (option, _options(option, value))
-            for option, value in (*OTHER_CONVENTIONS, point, ("frame", "scene"))
+        point = "stored" if self.centred else "centre"
+        others = OTHER_CONVENTIONS | {
+            f"--principal-point {point}": RenderingOptions(principal_point=point),
+            "--frame scene": RenderingOptions(frame="scene"),
         }
         # viewgap's own model of this very scene is in its frame, however little it has learnt.
         in_frame = self.trail.own and not model.moved
         if fit.fault and not in_frame:
-            cures = (flag for flag, (_, other) in others.items() if _cures(fit_with(other), fit))
+            cures = (flag for flag, other in others.items() if _cures(fit_with(other), fit))
             raise self._misaligned(model, fit, next(cures, None))
         gains = [
             (fit_with(other).psnr - fit.psnr, flag)
-            for flag, (option, other) in others.items()
-            if option in self.guessed
+            for flag, other in others.items()
+            if other.model_fields_set <= self.guessed
         ]
         gain, flag = max(gains, default=(0, ""))
         if gain > CLEARLY_BETTER_DB:
@@ -202,15 +202,13 @@ def _frames(named: str | Path | None, path: Path, trail: Trail, scene: Scene) ->
     if named == "scene":
         return [np.eye(4)]
     if named is not None:
+        frame = read_frame(Path(named))
+        if Path(named).name != "dataparser_transforms.json":
+            return [frame]
         # nerfstudio's starts from COLMAP's frame, which a transforms.json is turned from.
-        starts = own_frame(scene) if Path(named).name == "dataparser_transforms.json" else []
-        return [read_frame(Path(named)) @ start for start in starts[::-1] or [np.eye(4)]]
+        return [frame @ start for start in reversed(own_frame(scene))]
     frames = trail.run.frames(scene) if trail.run else [np.eye(4)]
     return frames + [HALF_TURN @ frame for frame in frames if path.suffix.lower() == ".spz"]
-
-
-def _options(option: str, value: str) -> RenderingOptions:
-    return RenderingOptions.model_validate({option: WHITE if value == "white" else value})
 
 
 def _cures(other: Fit, fit: Fit) -> bool:

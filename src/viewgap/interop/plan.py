@@ -15,7 +15,7 @@ from viewgap.protocol.rules import PERIOD
 from viewgap.scene.model import Points, Scene
 from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.rendering import BLACK
+from viewgap.spec.rendering import BLACK, WHITE
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def _layout(trainer: Trainer, asked: str | None, split: Split) -> Layout:
 def _background(trainer: Trainer, photos: Photos) -> Literal["black", "white"] | None:
     if photos.settings.background == BLACK:
         return "black" if photos.any_transparent() else None
-    if photos.settings.background != (1, 1, 1) or not trainer.white:
+    if photos.settings.background != WHITE or not trainer.white:
         raise ViewgapError(
             f"--background: {trainer.name} cannot be told to train on that colour. "
             f"Choose black{' or white' if trainer.white else ''}."

@@ -16,6 +16,7 @@ MAX_SH_DEGREE = 3
 Unit = Annotated[float, Field(ge=0, le=1)]
 Colour = tuple[Unit, Unit, Unit]
 BLACK: Colour = (0.0, 0.0, 0.0)
+WHITE: Colour = (1.0, 1.0, 1.0)
 
 
 class RenderConventions(Record):
@@ -31,3 +32,7 @@ class RenderConventions(Record):
     bounds: Literal["square", "opacity"] = "square"
     """The tiles a Gaussian reaches: those under its 3-sigma square, or all where it shows."""
     background: Colour = BLACK
+
+
+MIP_SPLATTING = RenderConventions(filter_2d="mip", dilation=0.1)
+GSPLAT = RenderConventions(near=0.01, alpha_cap=0.999, bounds="opacity")

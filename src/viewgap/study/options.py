@@ -4,9 +4,10 @@ from pydantic import Field
 
 from viewgap.protocol.points import PointsPolicy
 from viewgap.spec.files import Record
+from viewgap.spec.rendering import BLACK, WHITE
 from viewgap.spec.settings import MethodSettings, PhotoSettings
 
-COLOURS = {"black": (0.0, 0.0, 0.0), "white": (1.0, 1.0, 1.0)}
+COLOURS = {"black": BLACK, "white": WHITE}
 
 
 class TrainingOptions(Record):

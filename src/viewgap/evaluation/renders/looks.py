@@ -5,19 +5,12 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from viewgap.evaluation.alignment import (
-    CLEARLY_BETTER_DB,
-    GOOD_MATCH,
-    WHITE,
-    Fit,
-    fit_of,
-    some_of,
-)
+from viewgap.evaluation.alignment import CLEARLY_BETTER_DB, GOOD_MATCH, Fit, fit_of, some_of
 from viewgap.evaluation.renders.layout import Picture
 from viewgap.evaluation.renders.pairs import Pairs
 from viewgap.scene.model import Pixels
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.rendering import BLACK, Colour
+from viewgap.spec.rendering import BLACK, WHITE, Colour
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from viewgap.scene import cameras_json
 from viewgap.scene.limits import MAX_SIDE
 from viewgap.scene.model import Camera, View
 from viewgap.scene.names import reduction
-from viewgap.spec.rendering import BLACK, RenderConventions
+from viewgap.spec.rendering import BLACK, WHITE, RenderConventions
 
 _PATHS = ("source_path", "model_path", "port")
 _WIDEST = 1600
@@ -52,7 +52,7 @@ def arguments(folder: Path) -> dict[str, Any] | None:
 
 
 def run(name: str, folder: Path, asked: Path, args: dict[str, Any], **drawn: object) -> TrainerRun:
-    background = (1, 1, 1) if args.get("white_background") is True else BLACK
+    background = WHITE if args.get("white_background") is True else BLACK
     models = [*folder.glob("point_cloud/iteration_*/point_cloud.ply")]
     return TrainerRun(
         trainer=name,

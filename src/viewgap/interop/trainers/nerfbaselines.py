@@ -18,13 +18,10 @@ from viewgap.interop.trainers.base import Command, Job, Recipe, Trainer, Trainer
 from viewgap.protocol.rules import PERIOD
 from viewgap.scene.load import load_scene
 from viewgap.scene.reading import read_json
-from viewgap.spec.rendering import RenderConventions
+from viewgap.spec.rendering import GSPLAT, MIP_SPLATTING, RenderConventions
 
 _DECIDING_FILES = ("sparse/0/images.bin", "train_list.txt", "test_list.txt")
-_DRAWN = {
-    "mip-splatting": RenderConventions(dilation=0.1, filter_2d="mip"),
-    "gsplat": RenderConventions(near=0.01, alpha_cap=0.999, bounds="opacity"),
-}
+_DRAWN = {"mip-splatting": MIP_SPLATTING, "gsplat": GSPLAT}
 
 
 class _Info(BaseModel):

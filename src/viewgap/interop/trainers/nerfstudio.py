@@ -22,9 +22,9 @@ from viewgap.interop.trainers.base import (
 from viewgap.interop.trainers.nerfstudio_split import Parser, divide
 from viewgap.scene.model import Camera, Floats, Scene
 from viewgap.scene.reading import read_json, reading
-from viewgap.spec.rendering import BLACK, Colour, RenderConventions
+from viewgap.spec.rendering import BLACK, WHITE, Colour, RenderConventions
 
-_BACKGROUNDS: dict[str, Colour] = {"random": (0.149, 0.1647, 0.2157), "white": (1, 1, 1)}
+_BACKGROUNDS: dict[str, Colour] = {"random": (0.149, 0.1647, 0.2157), "white": WHITE}
 """What it renders on, by what it trained on."""
 _LONGEST = 1600
 """Without a downscale factor, it halves photos until no side is longer."""

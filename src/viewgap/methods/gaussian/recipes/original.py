@@ -11,6 +11,7 @@ from viewgap.methods.gaussian.part import Run, Share, Weight
 from viewgap.methods.gaussian.randomness import Purpose, device_generator
 from viewgap.methods.gaussian.recipes.base import Recipe
 from viewgap.methods.gaussian.rows import offspring, take_rows
+from viewgap.spec.rendering import WHITE
 from viewgap.splats.backend import ScreenGradients, TrainingState
 from viewgap.splats.gaussians import Gaussians
 from viewgap.splats.rotations import rotation_matrices
@@ -45,7 +46,7 @@ class Original(Recipe):
             state.second_moments.opacity_logits.zero_()
 
     def resets(self, step: int, run: Run) -> bool:
-        early = run.background == (1, 1, 1) and step == self.refine_after
+        early = run.background == WHITE and step == self.refine_after
         return step < self.refine_before and (step % self.reset_every == 0 or early)
 
     def reset_ceiling(self, gaussians: Gaussians) -> Tensor:
