@@ -8,7 +8,7 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from viewgap.scene.model import Camera
-from viewgap.spec.rendering import RenderConventions
+from viewgap.spec.rendering import MIP_SPLATTING, RenderConventions
 from viewgap.splats import reference
 from viewgap.splats.backend import Rates, ScreenGradients, Step
 from viewgap.splats.gaussians import Gaussians
@@ -92,6 +92,7 @@ CASES = {
     "square bounds": lambda: (cloud(200, seed=9, logit=3.0), _under(bounds="square")),
     "antialiased": lambda: (cloud(200, log_scale=-3.0), _under(filter_2d="antialiased")),
     "mip": lambda: (_smoothed(), _under(filter_2d="mip", dilation=0.1)),
+    "mip, square bounds": lambda: (_smoothed(), step(camera(37, 21), MIP_SPLATTING)),
 }
 
 
@@ -119,7 +120,7 @@ def expected(case, conventions):
     screen = ScreenGradients.zeros(exact, absolute=True)
     screen.norm[splats.rows] = by_centre.sum((0, 1)).norm(dim=1)
     screen.absolute[splats.rows] = by_centre.abs().sum((0, 1, 3))
-    screen.views[splats.rows] = reference.in_view(splats, view).double()
+    screen.views[splats.rows] = reference.in_view(splats, view, conventions).double()
     return Expected(colour.detach(), alpha.detach(), loss.item(), Gaussians(*gradients), screen)
 
 

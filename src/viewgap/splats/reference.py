@@ -112,11 +112,17 @@ def square_tiles(splats: Projection) -> tuple[Tensor, Tensor]:
     return ((centres - radius) / TILE).floor(), ((centres + radius + TILE - 1) / TILE).floor()
 
 
-def in_view(splats: Projection, camera: Camera) -> Tensor:
-    """(N,) whether the whole-pixel box around all that shows of a Gaussian meets the image."""
+def in_view(splats: Projection, camera: Camera, conventions: RenderConventions) -> Tensor:
+    """(N,) whether a Gaussian's bounds meet the image.
+
+    A square counts however faint the Gaussian is. Else it is the whole-pixel box of all that shows.
+    """
+    size = splats.centres.new_tensor([camera.width, camera.height])
+    if conventions.bounds == "square":
+        first, end = square_tiles(splats)
+        return ((end > 0) & (first * TILE < size)).all(1)
     sigmas = (2 * (splats.opacities / MIN_ALPHA).log()).clamp(min=0).sqrt()
     reach = (sigmas[:, None] * splats.covariances.diagonal(dim1=1, dim2=2).sqrt()).ceil()
-    size = reach.new_tensor([camera.width, camera.height])
     meets = (splats.centres + reach > 0) & (splats.centres - reach < size)
     return meets.all(1) & (splats.opacities >= MIN_ALPHA)
 

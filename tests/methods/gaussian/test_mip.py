@@ -8,10 +8,11 @@ import torch
 from torch.nn.functional import avg_pool2d
 
 from tests.methods.gaussian.stage import ring, run_on, state_at, trainer
-from tests.splats.cases import camera, cloud
+from tests.splats.cases import camera, cloud, step
 from viewgap.methods.gaussian.model import GaussianModel
 from viewgap.methods.gaussian.recipes import mip
-from viewgap.splats.backend import ScreenGradients
+from viewgap.spec.rendering import BLACK
+from viewgap.splats.backend import ScreenGradients, TrainingState
 from viewgap.splats.ply import read_ply
 
 RECIPE = mip.MipSplatting()
@@ -48,6 +49,13 @@ def test_as_many_grow_by_their_absolute_gradient_as_by_the_plain_one():
     views = torch.tensor([1.0, 1, 1, 2, 0])
     assert RECIPE.grows(ScreenGradients(norm, absolute, views)).tolist() == [1, 1, 1, 0, 0]
     assert not RECIPE.grows(ScreenGradients(0 * norm, 0 * absolute, views)).any()
+
+
+def test_a_view_in_which_the_filter_fades_a_gaussian_out_still_counts(backend):
+    speck = cloud(1, spread=0.0, log_scale=-8.0)
+    state = TrainingState.start(speck.to(backend.device))
+    backend.gradients(state, step(conventions=RECIPE.conventions(BLACK)))
+    assert (state.screen.views.item(), state.screen.norm.item()) == (1, 0)
 
 
 def test_a_reset_acts_on_the_filtered_opacity(cpu):

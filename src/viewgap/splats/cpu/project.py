@@ -63,15 +63,15 @@ def _project_group(model: Model, view: Projector, splats: Splats, group: int, wo
     first = WIDTH * group
     position = locate(model.parameters.means, first, view)
     shape = shape_of(model, first, position, view)
-    ellipse, log_opacity = shape.ellipse, log2(shape.opacity)
+    ellipse = shape.ellipse
     x, y = position.slope_x * view.fx + view.cx, position.slope_y * view.fy + view.cy
 
     # Every comparison with NaN is false, so a Gaussian that holds one is left out here.
     valid = (lane_numbers() < model.gaussians - first) & (position.depth > view.near)
-    valid &= (shape.opacity >= MIN_ALPHA) & (ellipse.determinant > 1e-30)
+    valid &= ellipse.determinant > 1e-30
     box = BOX_FIELDS * first
     store(splats.boxes, box + WIDTH * layout.DEPTH, position.depth)
-    if not to_bits(_store_box(splats.boxes, box, valid, x, y, ellipse, log_opacity, view)):
+    if not to_bits(_store_box(splats.boxes, box, valid, x, y, ellipse, shape.opacity, view)):
         return
 
     for lane in range(WIDTH):
@@ -80,7 +80,7 @@ def _project_group(model: Model, view: Projector, splats: Splats, group: int, wo
     px, py, qy = whitening(ellipse)
     red, green, blue = maximum(colour.x, 0.0), maximum(colour.y, 0.0), maximum(colour.z, 0.0)
     x_by_y, y_by_x = ellipse.xy / ellipse.yy, ellipse.xy / ellipse.xx
-    fields = (x, y, px, py, qy, log_opacity, red, green, blue, x_by_y, y_by_x)
+    fields = (x, y, px, py, qy, log2(shape.opacity), red, green, blue, x_by_y, y_by_x)
     for field in range(len(fields)):
         store(splats.rows, WIDTH * (first + field), fields[field])
     transpose(splats.rows, WIDTH * first)
@@ -94,17 +94,25 @@ def _store_box(
     x: Lanes,
     y: Lanes,
     ellipse: Ellipse,
-    log_opacity: Lanes,
+    opacity: Lanes,
     view: Projector,
 ) -> Mask:
     """Returns the splats that reach a tile. The others get a right edge of 0."""
-    sigmas_squared = maximum(log_opacity - LOG_MIN_ALPHA, 0.0) * (2 / LOG2_E)
+    sigmas_squared = maximum(log2(opacity) - LOG_MIN_ALPHA, 0.0) * (2 / LOG2_E)
     reach_x, reach_y = sqrt(sigmas_squared * ellipse.xx), sqrt(sigmas_squared * ellipse.yy)
-    in_view = valid & _meets(x, reach_x, view.width) & _meets(y, reach_y, view.height)
-    radius = _square_radius(ellipse)
-    left, right = _tiles(x, reach_x, view.width, radius, view.square)
-    top, bottom = _tiles(y, reach_y, view.height, radius, view.square)
-    reaches = in_view & (left < right) & (top < bottom)
+    shows = valid & (opacity >= MIN_ALPHA)
+    shows &= _meets(x, reach_x, view.width) & _meets(y, reach_y, view.height)
+    left, right = _tiles(x, reach_x, view.width)
+    top, bottom = _tiles(y, reach_y, view.height)
+    in_view = shows
+    if view.square:
+        radius = _square_radius(ellipse)
+        first_x, end_x = _square_tiles(x, radius, view.width)
+        first_y, end_y = _square_tiles(y, radius, view.height)
+        in_view = valid & (first_x < end_x) & (first_y < end_y)
+        left, right = maximum(first_x, left), minimum(end_x, right)
+        top, bottom = maximum(first_y, top), minimum(end_y, bottom)
+    reaches = shows & (left < right) & (top < bottom)
     store(boxes, at + WIDTH * layout.LEFT, left)
     store(boxes, at + WIDTH * layout.RIGHT, where(reaches, right, 0.0))
     store(boxes, at + WIDTH * layout.TOP, top)
@@ -126,15 +134,17 @@ def _square_radius(ellipse: Ellipse) -> Lanes:
 
 
 @inline
-def _tiles(
-    centre: Lanes, reach: Lanes, size: int, radius: Lanes, square: bool
-) -> tuple[Lanes, Lanes]:
+def _tiles(centre: Lanes, reach: Lanes, size: int) -> tuple[Lanes, Lanes]:
     """Along one axis, the first tile with a pixel centre in reach and the one past the last."""
     middle = centre - 0.5
     low = maximum(ceil(middle - reach - _SLACK), 0.0)
     high = minimum(floor(middle + reach + _SLACK), size - 1)
-    first, end = floor(low / TILE), where(low <= high, floor(high / TILE) + 1.0, 0.0)
-    if square:
-        first = maximum(floor((middle - radius) / TILE), first)
-        end = minimum(floor((middle + radius + (TILE - 1)) / TILE), end)
-    return first, end
+    return floor(low / TILE), where(low <= high, floor(high / TILE) + 1.0, 0.0)
+
+
+@inline
+def _square_tiles(centre: Lanes, radius: Lanes, size: int) -> tuple[Lanes, Lanes]:
+    """The same under the official rasteriser's 3-sigma square."""
+    middle = centre - 0.5
+    first, end = floor((middle - radius) / TILE), floor((middle + radius + (TILE - 1)) / TILE)
+    return maximum(first, 0.0), minimum(end, (size + TILE - 1) // TILE)

@@ -13,28 +13,38 @@ __device__ inline int2 tile_range(float centre, float reach, int size) {
     return first > last ? make_int2(0, 0) : make_int2(first / TILE, last / TILE + 1);
 }
 
-// Cuts a range down to the tiles under the official rasteriser's 3-sigma square.
-__device__ inline int2 within_square(int2 range, float centre, const Geometry& g) {
+// The same under the official rasteriser's 3-sigma square.
+__device__ inline int2 square_range(float centre, const Geometry& g, int size) {
     float half_difference = (g.xx - g.yy) / 2;
     float spread = sqrtf(fmaxf(half_difference * half_difference + g.xy * g.xy, 0.1f));
     float radius = ceilf(3 * sqrtf((g.xx + g.yy) / 2 + spread));
     float first = floorf((centre - 0.5f - radius) / TILE);
     float end = floorf((centre - 0.5f + radius + (TILE - 1)) / TILE);
-    return make_int2(int(clamp(first, range.x, range.y)), int(clamp(end, range.x, range.y)));
+    int tiles = ceil_div(size, TILE);
+    return make_int2(int(clamp(first, 0, tiles)), int(clamp(end, 0, tiles)));
+}
+
+__device__ inline int2 within(int2 range, int2 limits) {
+    return make_int2(min(max(range.x, limits.x), limits.y), min(max(range.y, limits.x), limits.y));
 }
 
 // Fills in all but the colour, and says whether the Gaussian's bounds meet the image.
 __device__ inline bool outline(const Frame& frame, const Geometry& g, Splat& splat) {
+    // The tests are written so that a NaN anywhere fails.
+    if (!(g.local.z > frame.near && g.det > 0 && g.det < 1e37f)) return false;
     float log2_opacity = log2f(g.opacity);
     float sigmas_squared = 2 * LN2 * (log2_opacity - LOG2_MIN_ALPHA);
     float reach_x = sqrtf(sigmas_squared * g.xx), reach_y = sqrtf(sigmas_squared * g.yy);
-    // Written so that a NaN anywhere fails.
-    bool seen = g.local.z > frame.near && sigmas_squared >= 0 && g.det > 0 && g.det < 1e37f &&
-                g.x + ceilf(reach_x) > 0 && g.x - ceilf(reach_x) < frame.width &&
+    bool seen = sigmas_squared >= 0 && g.x + ceilf(reach_x) > 0 && g.x - ceilf(reach_x) < frame.width &&
                 g.y + ceilf(reach_y) > 0 && g.y - ceilf(reach_y) < frame.height;
+    int2 across = {}, down = {};
+    if (seen) across = tile_range(g.x, reach_x, frame.width), down = tile_range(g.y, reach_y, frame.height);
+    if (frame.square_bounds) {
+        int2 columns = square_range(g.x, g, frame.width), rows = square_range(g.y, g, frame.height);
+        seen = columns.x < columns.y && rows.x < rows.y;
+        across = within(across, columns), down = within(down, rows);
+    }
     if (!seen) return false;
-    int2 across = tile_range(g.x, reach_x, frame.width), down = tile_range(g.y, reach_y, frame.height);
-    if (frame.square_bounds) across = within_square(across, g.x, g), down = within_square(down, g.y, g);
     splat = {g.x, g.y, g.a, g.b, g.c, log2_opacity, u32(across.x) | u32(down.x) << 16,
              u32(across.y - across.x) | u32(down.y - down.x) << 16, {}, g.local.z};
     return true;

@@ -28,8 +28,11 @@ class MipSplatting(Original):
     """The 3D filter's, in square pixels of the nearest camera that sees the Gaussian."""
 
     def conventions(self, background: Colour) -> RenderConventions:
-        filters = {"filter_2d": "mip", "dilation": self.kernel_size}
-        return super().conventions(background).model_copy(update=filters)
+        # Square bounds, as in the original: a view in which the filters fade a Gaussian out must
+        # still count in its mean gradient, or what shows in a few near views grows too readily.
+        return RenderConventions(
+            filter_2d="mip", dilation=self.kernel_size, bounds="square", background=background
+        )
 
     def begin(self, gaussians: Gaussians, run: Run) -> TrainingState:
         self._refresh_filter(gaussians, run)
