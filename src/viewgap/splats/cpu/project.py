@@ -63,15 +63,16 @@ def _project_group(model: Model, view: Projector, splats: Splats, group: int, wo
     first = WIDTH * group
     position = locate(model.parameters.means, first, view)
     shape = shape_of(model, first, position, view)
-    ellipse = shape.ellipse
+    ellipse, log_opacity = shape.ellipse, log2(shape.opacity)
     x, y = position.slope_x * view.fx + view.cx, position.slope_y * view.fy + view.cy
 
     # Every comparison with NaN is false, so a Gaussian that holds one is left out here.
     valid = (lane_numbers() < model.gaussians - first) & (position.depth > view.near)
     valid &= ellipse.determinant > 1e-30
+    shows = valid & (shape.opacity >= MIN_ALPHA)
     box = BOX_FIELDS * first
     store(splats.boxes, box + WIDTH * layout.DEPTH, position.depth)
-    if not to_bits(_store_box(splats.boxes, box, valid, x, y, ellipse, shape.opacity, view)):
+    if not to_bits(_store_box(splats.boxes, box, valid, shows, x, y, ellipse, log_opacity, view)):
         return
 
     for lane in range(WIDTH):
@@ -80,7 +81,7 @@ def _project_group(model: Model, view: Projector, splats: Splats, group: int, wo
     px, py, qy = whitening(ellipse)
     red, green, blue = maximum(colour.x, 0.0), maximum(colour.y, 0.0), maximum(colour.z, 0.0)
     x_by_y, y_by_x = ellipse.xy / ellipse.yy, ellipse.xy / ellipse.xx
-    fields = (x, y, px, py, qy, log2(shape.opacity), red, green, blue, x_by_y, y_by_x)
+    fields = (x, y, px, py, qy, log_opacity, red, green, blue, x_by_y, y_by_x)
     for field in range(len(fields)):
         store(splats.rows, WIDTH * (first + field), fields[field])
     transpose(splats.rows, WIDTH * first)
@@ -91,16 +92,16 @@ def _store_box(
     boxes: Memory,
     at: int,
     valid: Mask,
+    shows: Mask,
     x: Lanes,
     y: Lanes,
     ellipse: Ellipse,
-    opacity: Lanes,
+    log_opacity: Lanes,
     view: Projector,
 ) -> Mask:
     """Returns the splats that reach a tile. The others get a right edge of 0."""
-    sigmas_squared = maximum(log2(opacity) - LOG_MIN_ALPHA, 0.0) * (2 / LOG2_E)
+    sigmas_squared = maximum(log_opacity - LOG_MIN_ALPHA, 0.0) * (2 / LOG2_E)
     reach_x, reach_y = sqrt(sigmas_squared * ellipse.xx), sqrt(sigmas_squared * ellipse.yy)
-    shows = valid & (opacity >= MIN_ALPHA)
     shows &= _meets(x, reach_x, view.width) & _meets(y, reach_y, view.height)
     left, right = _tiles(x, reach_x, view.width)
     top, bottom = _tiles(y, reach_y, view.height)
