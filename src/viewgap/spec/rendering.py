@@ -30,7 +30,10 @@ class RenderConventions(Record):
     """How opacity makes up for the dilation: not at all, as Mip-Splatting does, or as gsplat."""
     alpha_cap: float = Field(default=0.99, gt=0, lt=1)
     bounds: Literal["square", "opacity"] = "square"
-    """The tiles a Gaussian reaches: those under its 3-sigma square, or all where it shows."""
+    """The tiles a Gaussian reaches: those under its 3-sigma square, or all where it shows.
+
+    In training they also decide whether it counts as in view.
+    """
     background: Colour = BLACK
 
 
