@@ -11,7 +11,7 @@ from viewgap.scene.model import Camera
 from viewgap.spec.rendering import MIP_SPLATTING, RenderConventions
 from viewgap.splats import reference
 from viewgap.splats.backend import Rates, ScreenGradients, Step
-from viewgap.splats.gaussians import Gaussians
+from viewgap.splats.gaussians import SH_DC, Gaussians
 
 RATES = Rates(1e-3, 5e-3, 1e-3, 2.5e-2, 2.5e-3, 1.25e-4)
 TIGHT = RenderConventions(bounds="opacity")
@@ -151,3 +151,15 @@ def relative_error(actual, wanted):
     assert actual.shape == wanted.shape
     difference = (actual.cpu().double() - wanted.cpu()).norm().item()
     return difference / max(wanted.norm().item(), 1e-30)
+
+
+def balls(means, scales, opacities, colours):
+    count = len(means)
+    return Gaussians(
+        means=torch.tensor(means).float(),
+        log_scales=torch.tensor(scales).float().log()[:, None].repeat(1, 3),
+        quats=torch.tensor([1.0, 0, 0, 0]).repeat(count, 1),
+        opacity_logits=torch.tensor(opacities).float().logit(),
+        sh_dc=(torch.tensor(colours).float() - 0.5) / SH_DC,
+        sh_rest=torch.zeros(count, 0, 3),
+    )

@@ -5,14 +5,23 @@ import pytest
 import torch
 from scipy.spatial import KDTree
 
-from tests.splats.cases import CASES, RATES, TIGHT, camera, cloud, expected, pattern, relative_error
+from tests.splats.cases import (
+    CASES,
+    RATES,
+    TIGHT,
+    balls,
+    camera,
+    cloud,
+    expected,
+    pattern,
+    relative_error,
+)
 from viewgap.datasets.demo.capture import orbit
 from viewgap.datasets.demo.courtyard import courtyard
 from viewgap.scene.model import Camera
 from viewgap.splats import reference
 from viewgap.splats.backend import Step, TrainingState
 from viewgap.splats.cpu.backend import CpuBackend
-from viewgap.splats.gaussians import SH_DC, Gaussians
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -24,18 +33,6 @@ def test_depth_matches_the_reference(backend, case):
     for name in ("colour", "alpha", "depth", "median_depth"):
         assert relative_error(getattr(found, name), getattr(wanted, name)) < 1e-4, name
     assert not found.depth[found.alpha == 0].any()
-
-
-def balls(means, scales, opacities, colours):
-    count = len(means)
-    return Gaussians(
-        means=torch.tensor(means).float(),
-        log_scales=torch.tensor(scales).float().log()[:, None].repeat(1, 3),
-        quats=torch.tensor([1.0, 0, 0, 0]).repeat(count, 1),
-        opacity_logits=torch.tensor(opacities).float().logit(),
-        sh_dc=(torch.tensor(colours).float() - 0.5) / SH_DC,
-        sh_rest=torch.zeros(count, 0, 3),
-    )
 
 
 @pytest.mark.parametrize(

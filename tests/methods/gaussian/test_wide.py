@@ -11,14 +11,23 @@ from scipy.spatial.transform import Rotation
 
 import viewgap
 import viewgap.hooks
-from tests.methods.gaussian.stage import DISTANCE, digest, ring, run_on, scene, trainer
+from tests.methods.gaussian.stage import DISTANCE, digest, ring, run_on, scene, state_at, trainer
+from tests.splats.cases import balls
 from tests.tiny import QUICK, write_scene
 from viewgap.datasets.demo import DEMO_STEPS
+from viewgap.datasets.demo.capture import orbit
+from viewgap.datasets.demo.courtyard import courtyard
+from viewgap.methods.base import TrainingView
 from viewgap.methods.gaussian import checkpoints
 from viewgap.methods.gaussian.loop import Loop
+from viewgap.methods.gaussian.photos import TrainingPhotos
 from viewgap.methods.gaussian.wide import poses, sky
+from viewgap.methods.gaussian.wide.recipe import Wide
+from viewgap.methods.gaussian.wide.stereo import stereo_points
+from viewgap.methods.gaussian.wide.teacher import Teacher
 from viewgap.methods.registry import make_method
 from viewgap.scene.colmap import write_model
+from viewgap.scene.model import Points
 from viewgap.spec.settings import MethodSettings
 from viewgap.splats.gaussians import Gaussians
 
@@ -77,6 +86,69 @@ def test_the_sky_takes_the_colour_of_the_photos_that_face_it_but_not_of_masked_p
     colours = shells[0].sh_dc * 0.2820948 + 0.5
     assert colours[shells[0].means[:, 0].argmin()].tolist() == pytest.approx([1, 0, 0], abs=0.01)
     assert colours[:, 1].max() < 0.01
+
+
+@pytest.fixture(scope="module")
+def courtyard_walk():
+    world, cameras = courtyard(0.0), [camera.resized(144, 96) for camera in orbit()[:8]]
+    return world, cameras, [world.photograph(camera) for camera in cameras]
+
+
+def stereo_on(backend, cameras, photos, mask=None):
+    views = [
+        TrainingView("", camera, lambda photo=photo: photo, lambda: mask)
+        for camera, photo in zip(cameras, photos, strict=True)
+    ]
+    given = {"cameras": cameras, "photos": TrainingPhotos(views, backend.device)}
+    no_points = Points(np.empty((0, 3)), np.empty((0, 3), np.uint8))
+    return stereo_points(replace(run_on(backend), **given, points=no_points), 8)
+
+
+def test_stereo_points_lie_on_the_ray_tracers_surfaces(backend, courtyard_walk):
+    world, cameras, photos = courtyard_walk
+    found, errors = stereo_on(backend, cameras, photos), []
+    for camera in cameras:
+        local = found.positions @ camera.rotation.T + camera.translation
+        places = local[:, :2] / local[:, 2:] * camera.fx + (camera.cx, camera.cy)
+        off = np.linalg.norm(world.points_at(camera, places) - found.positions, axis=1)
+        errors.append(off / local[:, 2])
+    assert len(found.positions) > 1_500
+    # The subject moves by 10 cells from one photo to the next, so a cell is a tenth of its depth.
+    cells = 10 * np.min(errors, 0)
+    assert np.median(cells) < 0.3
+    assert (cells < 1).mean() > 0.85
+    assert (stereo_on(backend, cameras, photos).positions == found.positions).all()
+
+
+def test_stereo_finds_nothing_in_noise_and_ignores_masked_pixels(cpu, courtyard_walk):
+    _, cameras, photos = courtyard_walk
+    noise = np.random.default_rng(0).integers(256, size=np.shape(photos), dtype=np.uint8)
+    assert len(stereo_on(cpu, cameras, noise).positions) < 20
+    mask = np.broadcast_to(np.arange(144) < 100, (96, 144))
+    spoilt = np.where(mask[..., None], photos, noise)
+    plain, other = (stereo_on(cpu, cameras, given, mask) for given in (photos, spoilt))
+    assert len(plain.positions) > 500
+    assert (plain.positions == other.positions).all()
+
+
+@pytest.mark.parametrize(("near_zone", "count"), [(1.25, 3), (0, 4)])
+def test_a_gaussian_right_before_a_camera_does_not_grow(cpu, near_zone, count):
+    recipe, run = Teacher(near_zone=near_zone, sky=False, stereo_views=0), run_among(cpu, ring())
+    pair = balls([[0, 0, 0], [0, 0, DISTANCE - 0.5]], [1e-3] * 2, [0.5] * 2, np.ones((2, 3)))
+    state = state_at(600, pair)
+    state.screen.views += 1
+    state.screen.norm += 3 * recipe.grow_gradient
+    recipe.prepare(run)
+    recipe.densify(state, run)
+    assert len(state.gaussians) == count
+    assert (state.gaussians.means[:, 2] == 0).sum() == 2
+
+
+def test_the_students_rates_fall_over_the_last_quarter():
+    first, late, last = (Wide().rates(step, 1.0) for step in (22_500, 26_250, 30_000))
+    assert first.sh_dc == Teacher().sh_dc_rate
+    assert [late.sh_dc / first.sh_dc, last.quats / first.quats] == pytest.approx([0.1**0.5, 0.1])
+    assert last.means == pytest.approx(Teacher().final_means_rate)
 
 
 @pytest.mark.parametrize("killed_at", [2, 5, -2], ids=["first teacher", "later teacher", "student"])
@@ -140,7 +212,8 @@ def test_virtual_steps_show_the_teachers_mean_render(cpu, tmp_path):
     loop = trainer(cpu, tmp_path, "3dgs-wide", **TAUGHT)
     steps = loop.steps(range(1, 61))
     real = {id(view.camera) for view in scene(True).views}
-    assert [n for n, s in enumerate(steps, 1) if id(s.camera) not in real] == [*range(3, 45, 3)]
+    assert [n for n, s in enumerate(steps, 1) if id(s.camera) not in real] == [*range(3, 61, 3)]
+    assert [step.weight for step in steps[:3]] == [1, 1, 0.5]
     renders = []
     for file in sorted(tmp_path.glob("checkpoints/*/checkpoints/checkpoint.npy")):
         with file.open("rb") as saved:

@@ -25,6 +25,10 @@ STEPS, LEAST_PASSES = 1_600, 5
 _HURRIED: dict[str, JsonValue] = {
     "teachers": 0,
     "sky": False,
+    "stereo_views": 0,
+    "near_zone": 0,
+    "final_rate_share": 1,
+    "means_rate": 1.6e-4,
     "sh_degree": 1,
     "ssim_weight": 0.2,
     "grow_gradient": 3e-4,

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from viewgap.scene.model import ROUNDING, Camera, Points
+from viewgap.scene.model import ROUNDING, Camera, Floats, Points
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.rendering import MAX_SH_DEGREE
 from viewgap.splats.gaussians import SH_DC, Gaussians
@@ -33,10 +33,14 @@ def scene_extent(cameras: Sequence[Camera]) -> float:
     return extent
 
 
+def sampled(points: Points) -> Floats:
+    """The positions of a few thousand, which are enough to tell where the surfaces are."""
+    return points.positions[:: len(points.positions) // SAMPLED_POINTS + 1]
+
+
 def subject_depth(cameras: Sequence[Camera], points: Points) -> float:
     """The median depth of the points in the middle half of the photos, from a sample of each."""
-    positions = points.positions[:: len(points.positions) // SAMPLED_POINTS + 1]
-    depths = []
+    positions, depths = sampled(points), []
     for camera in cameras[:: len(cameras) // SAMPLED_CAMERAS + 1]:
         x, y, z = (positions @ camera.rotation.T + camera.translation).T
         reach = np.maximum(abs(x) * camera.fx / camera.width, abs(y) * camera.fy / camera.height)

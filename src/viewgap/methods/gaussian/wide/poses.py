@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from viewgap.hooks import Camera, Run
+from viewgap.methods.gaussian.start import sampled
 from viewgap.scene.model import Floats
 
-SAMPLED_POINTS = 5_000
 # A few stray points must not count as the nearest surface.
 NEAREST_SHARE = 0.01
 CANDIDATES_EACH = 8
@@ -26,9 +26,9 @@ FAR = 0.5
 """Any distance from the training cameras over this counts as this."""
 
 
-def _clearance(cameras: Sequence[Camera], run: Run) -> Floats:
+def clearance(cameras: Sequence[Camera], run: Run) -> Floats:
     """The distance from each camera to the nearest surface."""
-    points = run.points.positions[:: len(run.points.positions) // SAMPLED_POINTS + 1]
+    points = sampled(run.points)
     rank = 1 + int(NEAREST_SHARE * len(points))
     return np.asarray(KDTree(points).query([c.centre for c in cameras], [rank])[0][:, 0])
 
@@ -50,7 +50,7 @@ def virtual_cameras(run: Run, count: int) -> list[Camera]:
     ]
     novelty, _ = KDTree(_coordinates(run.cameras, run)).query(on_path)
     # A camera that is nearer to a surface than any photo was may well be inside it.
-    is_free = _clearance(cameras, run) > _clearance(run.cameras, run).min() / 2
+    is_free = clearance(cameras, run) > clearance(run.cameras, run).min() / 2
     weights = np.minimum(novelty, FAR) * is_free + 1e-9
     chosen = rng.choice(total, count, replace=False, p=weights / weights.sum())
     return [cameras[index] for index in chosen]

@@ -3,44 +3,69 @@
 from math import inf
 from typing import ClassVar
 
+import numpy as np
 import torch
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor
 
-from viewgap.hooks import Gaussians, Run, TrainingState
+from viewgap.hooks import Gaussians, Run, TrainingState, gaussians_at, remove_gaussians
 from viewgap.methods.gaussian.hook import Weight
 from viewgap.methods.gaussian.recipes.original import Original
+from viewgap.methods.gaussian.start import NEIGHBOURS
 from viewgap.methods.gaussian.wide import sky
-from viewgap.spec.rendering import Unit
+from viewgap.methods.gaussian.wide.poses import clearance
+from viewgap.methods.gaussian.wide.stereo import stereo_points
+from viewgap.spec.rendering import MIN_ALPHA, Unit
 
 SKY_BEGINS = 0.7
 """As a share of the shell's radius."""
+STEPS_A_STEREO_VIEW = 25
+"""With more views than this allows, stereo would take longer than a short training."""
+MOST_DISTANCES = 2**24
+PAUSES_A_SWEEP = 10
+"""Those that have faded out only cost time, and are removed this often."""
 
 
 class Teacher(Original):
     scheduled: ClassVar[tuple[str, ...]] = (*Original.scheduled, "fade_before")
 
     ssim_weight: Unit = 0.4
-    grow_gradient: Weight = 2.4e-4
+    grow_gradient: Weight = 3e-4
     """Higher than 3DGS's, since more SSIM makes for larger gradients."""
+    means_rate: PositiveFloat = 4.8e-4
+    stereo_views: NonNegativeInt = 64
+    """How many photos' depth maps add to the starting points."""
+    near_zone: Weight = 1.25
+    """Growth is held back within this many times a camera's distance from the nearest surface."""
     sky: bool = True
     """Whether it starts inside a far shell."""
     fade: Unit = 0.93
     """The factor on every opacity at each pause. It replaces the resets, unless it is 1."""
     fade_before: NonNegativeInt = 22_500
 
+    _added: list[Gaussians] | None = None
+    """To the start. A student hands its own on to its teachers, to save them the work."""
+    _centres: Tensor
+    _zones: Tensor
     _middle: Tensor
     _sky_beyond: float
 
     def prepare(self, run: Run) -> None:
         self._middle = torch.tensor(sky.middle(run), dtype=torch.float32, device=run.device)
         self._sky_beyond = SKY_BEGINS * sky.radius(run) if self.sky else inf
+        self._centres = self._middle.new_tensor(np.array([c.centre for c in run.cameras]))
+        self._zones = self._middle.new_tensor(self.near_zone * clearance(run.cameras, run))
+        if self._added is not None:
+            return
+        self._added = [sky.shell(run).to(run.device)] if self.sky else []
+        views = min(self.stereo_views, run.steps // STEPS_A_STEREO_VIEW)
+        if views and len((points := stereo_points(run, views)).positions) > NEIGHBOURS:
+            usual = (self.start_opacity, self.start_scale, self.sh_degree)
+            self._added.append(gaussians_at(points, *usual).to(run.device))
 
     def start(self, gaussians: Gaussians, run: Run) -> Gaussians:
-        if not self.sky:
-            return gaussians
-        pairs = zip(gaussians.parameters(), sky.shell(run).to(run.device).parameters(), strict=True)
-        return Gaussians(*map(torch.cat, pairs))
+        parts = [gaussians, *(self._added or [])]
+        return Gaussians(*map(torch.cat, zip(*(part.parameters() for part in parts), strict=True)))
 
     def is_due(self, number: int, run: Run) -> bool:
         return super().is_due(number, run) or self._fades(number)
@@ -52,6 +77,17 @@ class Teacher(Original):
             # No photo would restore the part of the sky that none sees.
             is_near = self._distances(state) < self._sky_beyond
             logits.copy_(torch.where(is_near, (self.fade * logits.sigmoid()).logit(1e-7), logits))
+            if state.steps_done % (PAUSES_A_SWEEP * self.refine_every) == 0:
+                remove_gaussians(state, logits.sigmoid() < MIN_ALPHA)
+
+    def densify(self, state: TrainingState, run: Run) -> None:
+        """Right before a camera any error has a large gradient, and growth there makes floaters."""
+        if self.near_zone:
+            growing = self.grows(state.screen).nonzero()[:, 0]
+            for rows in growing.split(MOST_DISTANCES // len(self._centres)):
+                distances = torch.cdist(state.gaussians.means[rows], self._centres)
+                state.screen.norm[rows] *= (distances / self._zones).amin(1).clamp(max=1) ** 2
+        super().densify(state, run)
 
     def resets(self, step: int, run: Run) -> bool:
         return self.fade == 1 and super().resets(step, run)
