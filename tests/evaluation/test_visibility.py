@@ -75,13 +75,24 @@ def test_a_nearer_surface_hides_a_point():
     assert np.isnan(found.nearest_deg).all()
 
 
+def test_a_photo_does_not_see_the_back_of_a_thin_wall():
+    front = wall()
+    turned = replace(
+        front.camera, rotation=np.diag([-1.0, 1, -1]), translation=np.array([0, 0, 8.01])
+    )
+    found = TrainingViews([replace(front, camera=turned)]).visibility(front)
+    assert not found.count.any()
+    assert not found.unknown.any()
+
+
 def test_a_pixel_without_a_surface_is_unknown():
     assert TrainingViews([wall()]).visibility(wall(depth=0.0)).unknown.all()
 
 
 def test_a_sparse_view_has_the_counts_and_angles_of_the_pixels_that_it_keeps(porch):
     _, view, photos = porch
-    training, some = TrainingViews(photos), np.s_[::5, ::5]
+    # What those on the far side see depends on normals, and so on the pixels in between.
+    training, some = TrainingViews(photos[:10]), np.s_[::5, ::5]
     whole, sparse = training.visibility(view), training.visibility(view.every(5))
     assert (whole.count[some] != sparse.count).mean() < 0.01
     (angles,) = TrainingViews([wall(x=1)]).angles_deg(wall()).reshape(1, 30, 40)

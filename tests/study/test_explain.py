@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import viewgap
+from tests.evaluation.room import room, walk, write_room
 from tests.evaluation.traced import agreement, exact_visibility
 from tests.tiny import QUICK, write_scene
 from viewgap.datasets.demo.capture import FACING, orbit
@@ -20,9 +21,19 @@ def pictures(folder):
 
 
 def test_the_masks_are_those_of_cast_rays(demo):
-    world, cameras, split = courtyard(FACING), orbit(), viewgap.Split.load(demo / "split.json")
+    require_true_masks(demo, courtyard(FACING), orbit())
+
+
+def test_they_are_in_a_room_too_where_a_pillar_is_seen_only_from_behind(tmp_path):
+    options = {"method": "copy", "metrics": "psnr", "backend": "cpu", "explain": True}
+    viewgap.run(write_room(tmp_path / "scene"), output=tmp_path / "run", **options)
+    require_true_masks(tmp_path / "run", room(), walk())
+
+
+def require_true_masks(folder, world, cameras):
+    split = viewgap.Split.load(folder / "split.json")
     training = [cameras[int(name[:3])] for name in split.arms.extrap.train]
-    masks = pictures(demo / "extrap" / "visibility")
+    masks = pictures(folder / "extrap" / "visibility")
     exact = np.array([exact_visibility(world, cameras[int(n[:3])], training)[0] for n in masks])
     count, _, unknown = np.moveaxis(list(masks.values()), -1, 0)
     right, iou = agreement(count == 0, unknown > 0, exact == 0)

@@ -13,13 +13,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import max_pool2d
+from torch.nn.functional import max_pool2d, normalize, pad
 
 from viewgap.scene.model import Camera, Mask
 from viewgap.splats.backend import Rendering
 
 SLACK = 0.03
 """A point this share of the depth behind what a photo sees is still on the same surface."""
+REACH = 2
+"""A normal comes from the pixels this far to each side."""
+EDGE_ON = 0.3
+"""A normal with a lower cosine to its ray may come of an outline, and is not used."""
 FEW = 2
 """Where more photos than this see a point, a doubt about its depth changes nothing."""
 POINTS_AT_ONCE = {"cpu": 2**18, "cuda": 2**24}
@@ -81,17 +85,22 @@ class TrainingViews:
         median, blended = (_points(view.camera, depth) for depth in (view.median, view.blended))
         counts = torch.zeros(4, median.shape[1], dtype=torch.int32, device=median.device)
         cosines = torch.full_like(median[0], -2)
-        rays = median / median.norm(dim=0)
+        rays, normals = median / median.norm(dim=0), _normals(median, view.camera)
+        normals *= (rays * normals).sum(0) > EDGE_ON
         for batch in self._batches(view.camera, median):
             z, pixel = batch.project(median)
+            cosine = batch.cosines(median, rays)
+            # The slack would let a photo see through what is thin. Normals are rough, so they
+            # decide only for photos on the far side.
+            behind = (cosine < 0) & (batch.cosines(median, normals) < 0)
+            z.masked_fill_(behind, torch.inf)
             seen = z < (limits := self._limits[0, pixel])
             counts[3] += (limits > 0).any(0)
             counts[0] += seen.sum(0)
             counts[1] += (z < self._limits[1, pixel]).sum(0)
-            cosine = batch.cosines(median, rays)
             cosines = torch.maximum(cosines, cosine.masked_fill_(~seen, -2).amax(0))
             z, pixel = batch.project(blended)
-            counts[2] += (z < self._limits[2, pixel]).sum(0)
+            counts[2] += ((z < self._limits[2, pixel]) & ~behind).sum(0)
         count, lenient, by_blend, framed = counts.reshape(4, *view.median.shape).numpy(force=True)
         doubted = np.where(count == 0, lenient + by_blend > 0, (count <= FEW) & (by_blend == 0))
         angles = np.degrees(np.arccos(cosines.clamp(-1, 1).numpy(force=True))).reshape(count.shape)
@@ -147,7 +156,7 @@ class _Batch:
         return z, self._starts + (1 + y.long() * self._widths + x.long()) * inside
 
     def cosines(self, points: Tensor, rays: Tensor) -> Tensor:
-        """Of the angle at each point between the camera's ray and each photo's."""
+        """Of the angle at each point between its unit vector and each photo's ray."""
         x, y, z = (points - self._centres).unbind(1)
         return (x * rays[0] + y * rays[1] + z * rays[2]) * (x * x + y * y + z * z).rsqrt()
 
@@ -172,3 +181,12 @@ def _points(camera: Camera, depth: Tensor) -> Tensor:
     x = (torch.arange(camera.width, device=depth.device) + 0.5 - camera.cx) / camera.fx
     y = (torch.arange(camera.height, device=depth.device) + 0.5 - camera.cy) / camera.fy
     return torch.stack([x * depth, y[:, None] * depth, depth]).flatten(1)
+
+
+def _normals(points: Tensor, camera: Camera) -> Tensor:
+    """(3, H x W) unit vectors into the surface."""
+    grid = pad(points.view(3, *camera.shape), (REACH,) * 4, "replicate")
+    inner, span = slice(REACH, -REACH), 2 * REACH
+    right = grid[:, inner, span:] - grid[:, inner, :-span]
+    down = grid[:, span:, inner] - grid[:, :-span, inner]
+    return normalize(torch.cross(right, down, dim=0), dim=0, eps=1e-30).flatten(1)

@@ -26,7 +26,7 @@ from viewgap.study.job import Fit, Tools
 from viewgap.study.scene import KEPT_BYTES, StudyScene
 from viewgap.study.train import whole
 
-REVISION = 1
+REVISION = 2
 """Raise it when the same reference comes to give other masks or scores."""
 LONG_SIDE = 256
 MOST_PHOTOS = 2_000
