@@ -16,7 +16,7 @@ from PIL import Image
 
 from viewgap import ViewgapError
 from viewgap.evaluation.scorer import Scorer
-from viewgap.metrics import download
+from viewgap.metrics import download, perceptual
 from viewgap.metrics.network import read_weights
 from viewgap.metrics.perceptual import URLS, Lpips
 from viewgap.metrics.profiles import choose_profile
@@ -66,6 +66,32 @@ def test_known_distances(data, weights, alex_weights, device, profile, black, wa
     file = weights if profile.lpips_net == "vgg" else alex_weights
     network = Lpips(profile, file, torch.device(device))
     assert [network(patch, reference) for patch in patches] == pytest.approx(wanted, abs=2e-5)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["3dgs", "gsplat"])
+def test_it_is_the_lpips_packages_number(weights, alex_weights, name):
+    profile = choose_profile(name)
+    net, (black, _) = profile.lpips_net, profile.lpips_range
+    file = weights if net == "vgg" else alex_weights
+    peer = lpips.LPIPS(net=net, pretrained=False, pnet_rand=True, verbose=False)
+    linear = Path(lpips.__file__).parent / "weights" / "v0.1" / f"{net}.pth"
+    peer.load_state_dict(read_weights(linear, ViewgapError), strict=False)
+    stored = torch.load(file)
+    peer.net.load_state_dict(
+        {key: stored["features." + key.partition(".")[2]] for key in peer.net.state_dict()}
+    )
+    images = np.random.default_rng(0).integers(256, size=(2, 45, 70, 3), dtype=np.uint8)
+    inputs = torch.tensor(images)[:, None].permute(0, 1, 4, 2, 3) / 255 * (1 - black) + black
+    found = Lpips(profile, file, torch.device("cpu"))(*images)
+    assert found == pytest.approx(peer(*inputs).item(), rel=1e-6)
+
+
+def test_the_addresses_are_torchvisions():
+    from torchvision.models import AlexNet_Weights, VGG16_Weights
+
+    source = Path(perceptual.__file__).read_text()
+    assert all(kind.IMAGENET1K_V1.url in source for kind in (AlexNet_Weights, VGG16_Weights))
 
 
 def test_weights_are_downloaded_once_into_torchvisions_cache(weights, served, offline, capfd):

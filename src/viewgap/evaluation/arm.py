@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import platform
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ from viewgap.results.records import (
 )
 from viewgap.scene.model import Mask, Pixels, Scene
 from viewgap.scene.photos import Photos
+from viewgap.spec.background import Background
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress, silent
 from viewgap.splats.backend import Backend
@@ -80,20 +82,21 @@ def score_arm(
     folder: ResultFolder | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Render, score and store the held-out views, with one of them in memory at a time."""
+    """Render, score and store the held-out views, with two of them in memory at a time."""
     names, angles = arm.holdout.test, held_out_angles(photos.scene, arm.holdout)
     views, checksum, masked_views = [], hashlib.sha256(), 0
     progress("Scoring", 0, len(names))
-    for rank, name in enumerate(names):
-        scores, render, photo, mask = score_view(model, photos, name, scorer)
-        checksum.update(photo.tobytes())
-        if mask is not None:
-            checksum.update(mask.tobytes())
-            masked_views += 1
-        views.append(view_scores(name, scores, angles, rank, _uncovered(render.alpha, mask)))
-        if folder is not None:
-            folder.save_view(name, render.pixels, photo)
-        progress("Scoring", rank + 1, len(names))
+    with Background() as saving:
+        for rank, name in enumerate(names):
+            scores, render, photo, mask = score_view(model, photos, name, scorer)
+            if folder is not None:
+                saving.start(partial(folder.save_view, name, render.pixels, photo))
+            checksum.update(photo.tobytes())
+            if mask is not None:
+                checksum.update(mask.tobytes())
+                masked_views += 1
+            views.append(view_scores(name, scores, angles, rank, _uncovered(render.alpha, mask)))
+            progress("Scoring", rank + 1, len(names))
 
     warnings = [*photos.warnings, *provenance.warnings]
     # Saved renders have no back end, and none of a training view.

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any, Protocol
 
 import torch
@@ -15,6 +16,8 @@ from viewgap.spec.errors import ViewgapError
 
 OLDEST_ARCHITECTURE = 75
 MOST_REPLAYS = 64
+_ONE_RECORDING = Lock()
+"""Torch cannot record in two threads at once."""
 _CARVEOUT = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT
 
 Pointers = tuple[Tensor | None, ...]
@@ -78,7 +81,7 @@ class Device:
     def recorded(self, launches: Callable[[], None]) -> Callable[[], None]:
         """Record the launches as a graph, and return what replays it."""
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.stream(self._recording):
+        with _ONE_RECORDING, torch.cuda.stream(self._recording):
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 launches()

@@ -112,6 +112,8 @@ class Method(ABC):
     """Whether it needs a back end."""
     knows_targets = False
     """Whether it renders as it trains, so that what it saves serves only those cameras."""
+    can_overlap = False
+    """Whether its training is untouched by scoring in another thread, which sets torch's flags."""
     has_own_frame = False
     """Whether it undoes a scene's units and origin itself, and so needs no working frame."""
 

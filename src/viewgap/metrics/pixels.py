@@ -1,5 +1,7 @@
 """PSNR and SSIM, which compare pixels directly."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from math import log10
 
 import cv2
@@ -14,6 +16,7 @@ SSIM_WINDOW /= SSIM_WINDOW.sum()
 SSIM_C1, SSIM_C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 # A strip of this many rows stays in the processor's cache, whatever the photo's height.
 STRIP = 64
+MOST_THREADS = 8
 
 
 def measure_psnr(render: Render, photo: Pixels, mask: Mask | None, profile: Profile) -> float | str:
@@ -43,12 +46,17 @@ def ssim(
     if border == "crop":
         counted[:reach] = counted[-reach:] = counted[:, :reach] = counted[:, -reach:] = False
     beyond = cv2.BORDER_REFLECT_101 if border == "mirror" else cv2.BORDER_CONSTANT
-    for top in range(0, len(photo), STRIP):
+
+    def strip_sum(top: int) -> float:
         above = min(top, reach)
         rows = slice(top - above, top + STRIP + reach)
         x, y = render[rows].astype(np.float64), photo[rows].astype(np.float64)
         similarity = _ssim_map(x, y, beyond)[above : above + STRIP]
-        total += float(np.einsum("ijc,ij->", similarity, counted[top : top + STRIP]))
+        return float(np.einsum("ijc,ij->", similarity, counted[top : top + STRIP]))
+
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
+        for part in threads.map(strip_sum, range(0, len(photo), STRIP)):
+            total += part
     windows = int(counted.sum())
     return total / (3 * windows) if windows else None
 

@@ -1,6 +1,8 @@
 """The back ends by name, and the choice among them."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from shutil import which
@@ -54,6 +56,16 @@ def start_backend(name: str) -> Backend:
         message = f"The {name} back end cannot be used: {reason}."
         raise ViewgapError(f"{message} {advice}" if advice else message) from error
     return backend
+
+
+@contextmanager
+def apart(backend: Backend) -> Iterator[Backend]:
+    """For another thread: a back end of the same kind, whose work does not queue behind its."""
+    stream = torch.cuda.Stream() if backend.device.type == "cuda" else None
+    if stream:
+        stream.wait_stream(torch.cuda.default_stream())
+    with torch.cuda.stream(stream):
+        yield start_backend(backend.name)
 
 
 def _has_nvidia_driver() -> bool:

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from viewgap.analysis.labels import split_label
 from viewgap.evaluation.arm import score_arm
@@ -75,9 +76,15 @@ class Fit(ABC):
         return model
 
     def fit(self, holdout: Holdout, tools: Tools, progress: Progress) -> SavedModel:
+        return self.unsaved(holdout, tools, progress)()
+
+    def unsaved(
+        self, holdout: Holdout, tools: Tools, progress: Progress
+    ) -> Callable[[], SavedModel]:
+        """Train, and return what saves the model."""
         with gathering_warnings() as warnings:
             model = self.trained(holdout, tools, progress)
-        return self.save(model, holdout, warnings)
+        return partial(self.save, model, holdout, warnings)
 
     def save(self, model: Model, holdout: Holdout, warnings: Sequence[str]) -> SavedModel:
         path = model.save(self.model_folder.path)
@@ -143,6 +150,7 @@ class SceneJob(Job):
     """Those that train on its views, by key. Each gets a result."""
     experiments: dict[str, None] = field(default_factory=dict)
     """The names of those that need it."""
+    _saving: Callable[[], SavedModel] | None = None
 
     @property
     def model_folder(self) -> ModelFolder:
@@ -190,6 +198,15 @@ class SceneJob(Job):
             model.record.unlink(missing_ok=True)
         return retrains or bool(outdated)
 
+    def train_ahead(self, tools: Tools, progress: Progress) -> bool:
+        """Train, unless a model or a score is stored, and leave the rest to `run`."""
+        scores = self.folder.all_scores()
+        if self.model_folder.record.exists() or any(each.result.exists() for each in scores):
+            return False
+        arm = next(iter(self.arms.values()))
+        self._saving = self.unsaved(arm.holdout, tools, labelled(progress, arm.name))
+        return True
+
     def run(self, tools: Tools, scorer: Scorer, progress: Progress) -> None:
         for arm in self.lacking(scorer.record):
             into, told = self.folder.scores(arm), labelled(progress, arm.name)
@@ -211,7 +228,8 @@ class SceneJob(Job):
             return saved
         if saved:
             log.warning("%s is missing, so it is trained again.", path)
-        saved = self.fit(arm.holdout, tools, progress)
+        saved = self._saving() if self._saving else self.fit(arm.holdout, tools, progress)
+        self._saving = None
         saved.save(self.model_folder.record)
         return saved
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from functools import lru_cache, partial
 from statistics import fmean
 from typing import TypeVar
@@ -11,6 +11,7 @@ import torch
 
 from viewgap.analysis.grid import arrange
 from viewgap.evaluation.scorer import Scorer, scoring_device
+from viewgap.methods.base import Method
 from viewgap.methods.plugin import PACKAGE
 from viewgap.methods.registry import make_method
 from viewgap.metrics.scoring import Scoring
@@ -19,9 +20,11 @@ from viewgap.report.output import PAGE, write_folder
 from viewgap.results.ownership import InUse
 from viewgap.results.records import ScoringRecord
 from viewgap.results.search import Missing, find_results
+from viewgap.spec.background import Background
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress, silent
-from viewgap.splats.backends import choose_backend
+from viewgap.splats.backend import Backend
+from viewgap.splats.backends import apart, choose_backend
 from viewgap.study.executors import ExecutorSettings, Task, execute
 from viewgap.study.explain import explain_jobs
 from viewgap.study.job import Job, SceneJob, Tools
@@ -32,6 +35,8 @@ log = logging.getLogger(__name__)
 
 J = TypeVar("J", bound=Job)
 
+OVERLAPPING = {"cuda"}
+"""The back ends that leave the processor free while they train."""
 MOST_WARNINGS = 10
 UNFINISHED = "It ended without the scores that were asked for. Its log may say why."
 
@@ -69,7 +74,10 @@ def run_plan(
     if here:
         if pending:
             (folder.path / PAGE).unlink(missing_ok=True)
-        run_here(pending, Tools(here, backend), scorer, lambda _: progress)
+        if here.can_overlap and backend and backend.name in OVERLAPPING:
+            _run_overlapped(pending, here, backend, scorer, progress)
+        else:
+            run_here(pending, Tools(here, backend), scorer, lambda _: progress)
     else:
         failures = _Workers(plan, scorer, keep_models, progress).finish(pending)
 
@@ -94,6 +102,30 @@ def run_here(
     for rank, job in enumerate(jobs):
         with job.lock():
             job.run(tools, scorer, progress_of(rank))
+
+
+def _run_overlapped(
+    jobs: Sequence[SceneJob], method: Method, backend: Backend, scorer: Scorer, progress: Progress
+) -> None:
+    """The same, but a job is saved and scored while the next one trains."""
+
+    def told(task: str, done: int, total: int, note: str = "") -> None:
+        earlier.raise_if_failed()
+        progress(task, done, total, note)
+
+    def finish(job: SceneJob) -> None:
+        with apart(backend) as other:
+            job.run(Tools(method, other), scorer, silent)
+
+    tools = Tools(method, backend)
+    with ExitStack() as locks, Background() as earlier:
+        for job in jobs:
+            locks.enter_context(job.lock())
+            if job.train_ahead(tools, told) and job is not jobs[-1]:
+                earlier.start(partial(finish, job))
+            else:
+                earlier.wait()
+                job.run(tools, scorer, progress)
 
 
 def pending_jobs(jobs: Iterable[J], scoring: ScoringRecord) -> list[J]:

@@ -22,6 +22,7 @@ class GaussianMethod(Method):
         self._last = last_step(asked, self.hooks.recipe.steps)
         code = {f"{name}.{CODE}": own.sha256[:12] for name, own in asked.own.items()}
         self.settings = {**self.hooks.settings, **code, "stop_at": self._last}
+        self.can_overlap = not asked.own
         rules = kind().conventions(BLACK).model_dump(exclude_defaults=True)
         self.code_sha256 = sha256_of(rules, kind.revision)
 

@@ -92,7 +92,7 @@ def _neighbours(run: Run, chosen: np.ndarray) -> np.ndarray:
 def _matrix(camera: Camera) -> Floats:
     grid = camera.resized(2, 2)
     intrinsics = [[grid.fx, 0, grid.cx - 1], [0, grid.fy, grid.cy - 1], [0, 0, 1]]
-    return np.asarray(intrinsics @ grid.rotation)
+    return np.asarray(np.array(intrinsics) @ grid.rotation)
 
 
 def _shrunk(run: Run, index: int, grid: list[int]) -> _Photo:
