@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
+
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.replicates import Replicates, Subject, about
+from viewgap.analysis.replicates import Replicates, Subject, about, each_and_all
 from viewgap.analysis.statistics import complete, mean
 from viewgap.protocol.holdout import ArmName
 from viewgap.results.records import PointsRecord
@@ -24,40 +26,33 @@ class Decomposition(Subject):
 
 
 def decompositions(grid: Grid) -> tuple[Decomposition, ...]:
-    found: list[Decomposition] = []
-    for series in grid.series:
-        each = {cell: one for cell in series if (one := _decomposition(cell))}
-        found += each.values()
-        if len(each) > 1 and len({len(one.interp) for one in each.values()}) == 1:
-            found.append(_over(list(each), list(each.values())))
-    return tuple(found)
-
-
-def _decomposition(cell: Replicates) -> Decomposition | None:
-    interp, extrap = (complete(arm.psnr_by_sh_degree) for arm in (cell.gap.interp, cell.gap.extrap))
-    if not interp or not extrap or len(interp) != len(extrap) or len(interp) == 1:
-        return None
-    diffuse, gap = interp[0] - extrap[0], interp[-1] - extrap[-1]
-    return Decomposition(
-        **about(cell),
-        interp=tuple(interp),
-        extrap=tuple(extrap),
-        diffuse_gap=diffuse,
-        gap=gap,
-        diffuse_share=diffuse / gap if gap > 0 else None,
-        sh_hurts_extrap=int(extrap[-1] < extrap[0]),
+    return tuple(
+        _decomposition(cells)
+        for series in grid.series
+        for cells in each_and_all([cell for cell in series if _curves(cell)])
+        if len({len(_curves(cell)) for cell in cells}) == 1
     )
 
 
-def _over(cells: Sequence[Replicates], each: Sequence[Decomposition]) -> Decomposition:
+def _curves(cell: Replicates) -> list[tuple[float, float]]:
+    """Both arms' PSNR at each degree. Empty unless they have the same degrees, and several."""
+    interp, extrap = (complete(arm.psnr_by_sh_degree) for arm in (cell.gap.interp, cell.gap.extrap))
+    if not interp or not extrap or len(interp) != len(extrap) or len(interp) == 1:
+        return []
+    return list(zip(interp, extrap, strict=True))
+
+
+def _decomposition(cells: Sequence[Replicates]) -> Decomposition:
+    interp, extrap = np.array([_curves(cell) for cell in cells]).T
+    diffuse, whole = (interp - extrap)[[0, -1]]
     return Decomposition(
         **about(cells),
-        interp=tuple(map(fmean, zip(*(one.interp for one in each), strict=True))),
-        extrap=tuple(map(fmean, zip(*(one.extrap for one in each), strict=True))),
-        diffuse_gap=fmean(one.diffuse_gap for one in each),
-        gap=fmean(one.gap for one in each),
-        diffuse_share=mean(one.diffuse_share for one in each),
-        sh_hurts_extrap=sum(one.sh_hurts_extrap for one in each),
+        interp=tuple(map(fmean, interp)),
+        extrap=tuple(map(fmean, extrap)),
+        diffuse_gap=fmean(diffuse),
+        gap=fmean(whole),
+        diffuse_share=fmean(diffuse / whole) if (whole > 0).all() else None,
+        sh_hurts_extrap=int((extrap[-1] < extrap[0]).sum()),
     )
 
 

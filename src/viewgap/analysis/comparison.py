@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from viewgap.analysis.folds import fold_series
-from viewgap.analysis.gap import COPY, mean_of, score_gap
+from viewgap.analysis.gap import COPY, arm_means
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.labels import family, has_standard_count, position
 from viewgap.analysis.replicates import Replicates, Subject, about
@@ -164,14 +164,7 @@ def _entry(
     interps: Sequence[Scores],
     extraps: Sequence[Scores],
 ) -> Entry:
-    interp, extrap = mean_of(interps), mean_of(extraps)
-    seeds = {len(cell.pairs) for cell in cells}
-    row = MainRow(
-        **about(cells),
-        experiment=experiment,
-        seeds=seeds.pop() if len(seeds) == 1 else None,
-        interp=interp,
-        extrap=extrap,
-        gap=score_gap(interp, extrap),
-    )
+    counts = {len(cell.pairs) for cell in cells}
+    seeds = counts.pop() if len(counts) == 1 else None
+    row = MainRow(**about(cells), **arm_means(interps, extraps), experiment=experiment, seeds=seeds)
     return Entry(cells, row)

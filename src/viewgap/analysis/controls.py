@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from viewgap.analysis.examples import shared_views
 from viewgap.analysis.gap import COPY, Gap, mean_of, score_gap
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.replicates import Replicates, Subject, about
+from viewgap.analysis.replicates import Replicates, Subject, about, each_and_all
 from viewgap.results.records import Scores
 
 
@@ -18,13 +18,8 @@ class SameImage(Subject):
 
 
 def same_image(grid: Grid) -> tuple[SameImage, ...]:
-    found = []
-    for series in grid.series:
-        each = {cell: gaps for cell in series if (gaps := _gaps(cell))}
-        found += [_control([cell], gaps) for cell, gaps in each.items()]
-        if len(each) > 1:
-            found.append(_control(list(each), [gap for gaps in each.values() for gap in gaps]))
-    return tuple(found)
+    sharing = ([cell for cell in series if _gaps(cell)] for series in grid.series)
+    return tuple(_control(cells) for series in sharing for cells in each_and_all(series))
 
 
 def _gaps(cell: Replicates) -> list[Scores]:
@@ -32,7 +27,8 @@ def _gaps(cell: Replicates) -> list[Scores]:
     return [mean_of([score_gap(*views) for views in photo]) for photo in zip(*by_seed, strict=True)]
 
 
-def _control(cells: Sequence[Replicates], gaps: Sequence[Scores]) -> SameImage:
+def _control(cells: Sequence[Replicates]) -> SameImage:
+    gaps = [gap for cell in cells for gap in _gaps(cell)]
     gap = mean_of(gaps)
     positive = None if gap.psnr is None else sum((each.psnr or 0) > 0 for each in gaps)
     return SameImage(**about(cells), shared=len(gaps), gap=gap, positive=positive)

@@ -4,10 +4,10 @@ There is no interval over photos or folds: neighbours are not independent.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import chain
 
 from viewgap.analysis.fold_sets import FoldSet
-from viewgap.analysis.gap import mean_of, score_gap
+from viewgap.analysis.gap import arm_means, score_gap
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.replicates import Subject, about
 from viewgap.analysis.statistics import complete, groups, interval, mean, spread
@@ -67,7 +67,7 @@ def _of(cells: FoldSet) -> FoldGap:
     gaps = complete(view.gap for view in views)
     return FoldGap(
         **about(cells),
-        **_means(*([view for each in arm.values() for view in each] for arm in (interp, extrap))),
+        **arm_means([*chain(*interp.values())], [*chain(*extrap.values())]),
         paired_views=len(views),
         positive=None if gaps is None else sum(gap > 0 for gap in gaps),
         seeds=cells[0].gap.seeds,
@@ -81,7 +81,7 @@ def _over(sets: Sequence[FoldSet], rows: Sequence[FoldGap]) -> FoldGap:
     gaps = complete(row.gap.psnr for row in rows)
     return FoldGap(
         **about([cell for cells in sets for cell in cells]),
-        **_means([row.interp for row in rows], [row.extrap for row in rows]),
+        **arm_means([row.interp for row in rows], [row.extrap for row in rows]),
         paired_views=sum(row.paired_views for row in rows),
         positive=None if gaps is None else sum(row.positive or 0 for row in rows),
         interval=interval(gaps) if gaps else None,
@@ -92,8 +92,3 @@ def _by_name(cells: FoldSet, arm: ArmName) -> dict[str, list[ViewScores]]:
     """Each photo's scores, in order of seed."""
     views = (view for cell in cells for result in cell.results(arm) for view in result.views)
     return {seeds[0].name: seeds for seeds in groups(views, lambda view: view.name)}
-
-
-def _means(interps: Sequence[Scores], extraps: Sequence[Scores]) -> dict[str, Any]:
-    interp, extrap = mean_of(interps), mean_of(extraps)
-    return {"interp": interp, "extrap": extrap, "gap": score_gap(interp, extrap)}

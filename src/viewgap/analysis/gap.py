@@ -1,7 +1,7 @@
 """The gap between the two arms of a matched pair. A positive gap means that extrap is worse."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from viewgap.analysis.statistics import mean
 from viewgap.metrics.table import METRICS
@@ -83,6 +83,12 @@ def mean_of(scores: Sequence[Scores]) -> Scores:
         psnr_by_sh_degree=tuple(map(mean, zip(*curves, strict=True))) if alike else (),
         reasons={metric: why for each in scores for metric, why in each.reasons.items()},
     )
+
+
+def arm_means(interps: Sequence[Scores], extraps: Sequence[Scores]) -> dict[str, Any]:
+    """The fields `interp`, `extrap` and `gap` of a finding."""
+    interp, extrap = mean_of(interps), mean_of(extraps)
+    return {"interp": interp, "extrap": extrap, "gap": score_gap(interp, extrap)}
 
 
 def _minus(a: float | None, b: float | None) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from viewgap.analysis.grid import Grid
-from viewgap.analysis.replicates import Replicates, Subject, about
+from viewgap.analysis.replicates import Replicates, Subject, about, each_and_all
 from viewgap.analysis.statistics import mean
 from viewgap.metrics.table import DOWNSTREAM_METRICS
 
@@ -20,14 +20,12 @@ class Downstream(Subject):
 
 
 def downstream(grid: Grid) -> tuple[Downstream, ...]:
-    found = []
-    for score in (metric.name for metric in DOWNSTREAM_METRICS):
-        for series in grid.series:
-            cells = [cell for cell in series if getattr(cell.gap.gap, score) is not None]
-            found += [_of([cell], score) for cell in cells]
-            if len(cells) > 1:
-                found.append(_of(cells, score))
-    return tuple(found)
+    return tuple(
+        _of(cells, metric.name)
+        for metric in DOWNSTREAM_METRICS
+        for series in grid.series
+        for cells in each_and_all([cell for cell in series if cell.gap.gap[metric] is not None])
+    )
 
 
 def _of(cells: Sequence[Replicates], score: str) -> Downstream:

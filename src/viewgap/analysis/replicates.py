@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from viewgap.analysis import labels
-from viewgap.analysis.gap import COPY, Gap, Mark, marks_of, mean_of, score_gap
+from viewgap.analysis.gap import COPY, Gap, Mark, arm_means, marks_of, mean_of
 from viewgap.analysis.labels import Names
 from viewgap.analysis.pairing import Pair
 from viewgap.analysis.statistics import groups
@@ -59,15 +59,9 @@ class Replicates:
 
     @cached_property
     def gap(self) -> Gap:
-        interp, extrap = map(self.mean, ARMS)
-        return Gap(
-            **self.names._asdict(),
-            marks=self.marks,
-            seeds=tuple(result.method.seed for result in self.results()),
-            interp=interp,
-            extrap=extrap,
-            gap=score_gap(interp, extrap),
-        )
+        means = arm_means(*([result.mean for result in self.results(arm)] for arm in ARMS))
+        seeds = tuple(result.method.seed for result in self.results())
+        return Gap(**self.names._asdict(), **means, marks=self.marks, seeds=seeds)
 
     @property
     def first(self) -> Result:
@@ -142,6 +136,11 @@ def about(cells: Replicates | Sequence[Replicates]) -> dict[str, Any]:
         "split": names.split if one_split else labels.family(cells[0].split),
         "marks": marks_in(cells),
     }
+
+
+def each_and_all(cells: Sequence[Replicates]) -> list[Sequence[Replicates]]:
+    """What a table has rows for: each scene, and then all of them if there are several."""
+    return [*([cell] for cell in cells), *([cells] if len(cells) > 1 else [])]
 
 
 def marks_in(cells: Iterable[Replicates]) -> tuple[Mark, ...]:

@@ -33,7 +33,6 @@ class FetchedScene(Record):
 
 class Fetched(Document):
     format: Literal["viewgap.fetch"] = "viewgap.fetch"
-    version: Literal[1] = 1
     scenes: tuple[FetchedScene, ...]
 
 

@@ -27,7 +27,6 @@ class Shot(Record):
 
 class Shots(Document):
     format: Literal["viewgap.shots"] = "viewgap.shots"
-    version: Literal[1] = 1
     inputs_sha256: str
     shots: tuple[Shot, ...]
     """In the order of capture."""
@@ -36,7 +35,6 @@ class Shots(Document):
 
 class Posed(Document):
     format: Literal["viewgap.poses"] = "viewgap.poses"
-    version: Literal[1] = 1
     source: str
     scene: str
     views: int

@@ -117,7 +117,6 @@ class Regulariser(Row):
 
 class Baselines(Document):
     format: Literal["viewgap.baselines"] = "viewgap.baselines"
-    version: Literal[1] = 1
     source: str
     scenes: tuple[BenchmarkScene, ...]
     psnr: tuple[Psnr, ...]

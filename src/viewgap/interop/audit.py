@@ -37,7 +37,6 @@ class HeldOutView(Record):
 
 class RunAudit(Document):
     format: Literal["viewgap.run-audit"] = "viewgap.run-audit"
-    version: Literal[1] = 1
     trainer: str
     folder: str
     arm: ArmName | None

@@ -43,7 +43,6 @@ class ExportedPhotos(PhotoSettings):
 
 class Export(Document):
     format: Literal["viewgap.export"] = "viewgap.export"
-    version: Literal[1] = 1
     trainer: str
     layout: Layout
     points: PointsPolicy

@@ -61,7 +61,6 @@ class SourceLine(Record):
 
 class SourceAudit(Document):
     format: Literal["viewgap.source-audit"] = "viewgap.source-audit"
-    version: Literal[1] = 1
     folder: str
     files: int
     """How many were read."""

@@ -50,7 +50,6 @@ class ArmsCoverage(Record):
 
 class Coverage(Displayed, Document):
     format: Literal["viewgap.coverage"] = "viewgap.coverage"
-    version: Literal[1] = 1
     scene: SceneIdentity
     rule: Rule
     views: int

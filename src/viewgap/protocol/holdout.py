@@ -96,7 +96,6 @@ class Split(Displayed, Document):
     """Both arms of one scene, with what is needed to recognise that scene and to draw it."""
 
     format: Literal["viewgap.split"] = "viewgap.split"
-    version: Literal[1] = 1
     scene: SceneIdentity
     rule: Rule
     arms: MatchedPair

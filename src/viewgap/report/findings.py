@@ -66,7 +66,6 @@ class Report(Displayed, Document):
     """A new analysis is one more field with a `By`. The page shows them in this order."""
 
     format: Literal["viewgap.report"] = "viewgap.report"
-    version: Literal[1] = 1
     finding: str
     finding_notes: tuple[str, ...] = ()
     """Who is best in each arm, and what the finding leaves out."""

@@ -26,7 +26,6 @@ class StoredCamera(Record):
 
 class Cameras(Document):
     format: Literal["viewgap.views"] = "viewgap.views"
-    version: Literal[1] = 1
     cameras: dict[str, StoredCamera]
 
     @classmethod

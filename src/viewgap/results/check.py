@@ -57,7 +57,6 @@ class HelpfulPose(Suggestion):
 
 class Check(Displayed, Document):
     format: Literal["viewgap.check"] = "viewgap.check"
-    version: Literal[1] = 1
     scene: str
     views: int
     size: tuple[int, int]

@@ -22,7 +22,6 @@ from viewgap.spec.files import Document
 
 class StudyMark(Document):
     format: Literal["viewgap.study"] = "viewgap.study"
-    version: Literal[1] = 1
 
 
 @dataclass(frozen=True)

@@ -215,7 +215,6 @@ class PointsRecord(Record):
 
 class Result(Displayed, ScoringRecord, Document):
     format: Literal["viewgap.result"] = "viewgap.result"
-    version: Literal[1] = 1
     arm: ArmName
     mean: Scores
     views: tuple[ViewScores, ...]
@@ -269,7 +268,6 @@ class SavedModel(Document):
     """A trained model that is ready to be scored."""
 
     format: Literal["viewgap.training"] = "viewgap.training"
-    version: Literal[1] = 1
     file: str
     """The model's file name within the arm's folder."""
     train: tuple[str, ...]
@@ -283,7 +281,6 @@ class RunRecord(Inputs, Document):
     """All that determines the two models of a run. Its `points_sha256` is of both arms' points."""
 
     format: Literal["viewgap.run"] = "viewgap.run"
-    version: Literal[1] = 1
     scene: SceneIdentity
     arms_sha256: str
     method: str

@@ -9,7 +9,6 @@ RECORD = "render.json"
 
 class Rendered(Document):
     format: Literal["viewgap.render"] = "viewgap.render"
-    version: Literal[1] = 1
     output: str
     views: int
     files: tuple[str, ...]

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Self, TypeVar
+from typing import BinaryIO, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -41,10 +41,10 @@ class Record(BaseModel):
 
 
 class Document(Record):
-    """A record that is a whole file. Subclasses give `format` and `version` their defaults."""
+    """A record that is a whole file. A subclass gives `format` its default."""
 
     format: str
-    version: int
+    version: Literal[1] = 1
 
     def save(self, path: str | Path) -> None:
         with atomic_write(Path(path)) as file:

@@ -1,6 +1,6 @@
 """Changing a method's settings by name, as `--set key=value` does."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ def overridden(settings: Settings, overrides: Mapping[str, JsonValue]) -> Settin
     known = list(flattened(values))
     for key, value in overrides.items():
         if key not in known:
-            raise ViewgapError(f"--set: there is no setting {key!r}. {_advice(key, known)}")
+            raise ViewgapError(f"--set: there is no setting {key!r}. {advice(key, known)}")
         *outer, last = key.split(".")
         group = values
         for name in outer:
@@ -39,7 +39,8 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, JsonValu
     return flat
 
 
-def _advice(key: str, known: list[str]) -> str:
-    if near := [k for k in known if k.endswith(f".{key}")] or get_close_matches(key, known, 1):
+def advice(key: str, known: Collection[str]) -> str:
+    nested = [each for each in known if each.endswith(f".{key}")]
+    if near := nested or get_close_matches(key.lower(), known, 1):
         return f"Did you mean {near[0]!r}?"
-    return f"Choose from: {', '.join(known)}." if known else "This method has none."
+    return f"Choose from: {', '.join(known)}." if known else "There are none."

@@ -16,12 +16,12 @@ from viewgap.results.ownership import require_outside
 from viewgap.scene.load import load_scene
 from viewgap.scene.photos import Photos
 from viewgap.spec.errors import ViewgapError
+from viewgap.spec.overrides import advice
 from viewgap.spec.settings import MethodSettings
 from viewgap.study.design import Design, MethodEntry, SceneEntry, SceneOptions, Schedule
 from viewgap.study.experiments import Experiment, require_known
 from viewgap.study.plan import Plan
 from viewgap.study.scene import StudyScene
-from viewgap.study.tables import advice
 
 SPLIT_KEYS = {
     "holdout": "only pair, ablation and selection take one",

@@ -11,7 +11,6 @@ from viewgap.spec.files import Document, Record
 
 class Summary(Displayed, Document):
     format: Literal["viewgap.summary"] = "viewgap.summary"
-    version: Literal[1] = 1
     gaps: tuple[Gap, ...]
     causes: tuple[Cause, ...] = ()
     """From `--explain`."""
@@ -42,5 +41,4 @@ class ListedJob(Record):
 
 class JobList(Document):
     format: Literal["viewgap.jobs"] = "viewgap.jobs"
-    version: Literal[1] = 1
     jobs: tuple[ListedJob, ...]

@@ -1,21 +1,15 @@
 """What all tables of a study file share: no key is ignored, and a slip gets a suggestion."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from viewgap.spec.files import Record
+from viewgap.spec.overrides import advice
 
 T = TypeVar("T")
 MOST_SEEDS = 1000
-
-
-def advice(key: str, known: Collection[str]) -> str:
-    if near := get_close_matches(key.lower(), known, 1):
-        return f"Did you mean {near[0]!r}?"
-    return f"Choose from: {', '.join(known)}." if known else "Leave it out."
 
 
 def refuse_unknown(content: object, known: Collection[str]) -> object:

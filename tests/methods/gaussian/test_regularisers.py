@@ -9,7 +9,8 @@ from torch.nn.functional import normalize
 
 from tests.methods.gaussian.stage import DISTANCE, ring, run_on, state_at, trainer
 from tests.splats.cases import TIGHT, cloud, relative_error, step
-from viewgap.methods.gaussian.regularisers import REGULARISERS, coverage_aware, view_dependence
+from viewgap.methods.gaussian import regularisers
+from viewgap.methods.gaussian.regularisers import REGULARISERS
 from viewgap.splats import reference
 from viewgap.splats.backend import TrainingState
 from viewgap.splats.forces import thinned
@@ -87,7 +88,7 @@ def test_the_view_dependence_penalty_steadies_colour(cpu, tmp_path):
 
 
 def test_the_view_dependence_gradient_is_that_of_the_change_of_colour(backend, monkeypatch):
-    monkeypatch.setattr(view_dependence, "orbited", lambda *_: ring(72)[1])
+    monkeypatch.setattr(regularisers, "orbited", lambda *_: ring(72)[1])
     _, found = added_by(REGULARISERS["view-dependence"](weight=3), backend, step(ring(72)[0]))
     twin = exact(cloud(100))
     (3 * colour_change(twin)).backward()
@@ -122,7 +123,7 @@ def test_the_virtual_camera_is_fitted_to_its_own_diffuse_render(backend, monkeyp
         assert (depth, angle_deg) == (DISTANCE, 10)
         return ring(36)[1]
 
-    monkeypatch.setattr(coverage_aware, "orbited", virtual)
+    monkeypatch.setattr(regularisers, "orbited", virtual)
     part = REGULARISERS["coverage-aware"](entropy_weight=0)
     state, found = added_by(part, backend, step(ring(36)[0]))
     twin = exact(cloud(100))

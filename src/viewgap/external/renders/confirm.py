@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -9,12 +10,11 @@ from numpy.typing import NDArray
 
 from viewgap.external.renders.layout import Picture
 from viewgap.external.renders.looks import check_looks
-from viewgap.external.renders.order import check_arm, check_order
 from viewgap.external.renders.pairs import Pairs
-from viewgap.external.similarity import shrunk
+from viewgap.external.similarity import correlation, detail, is_flat, shrunk
 from viewgap.protocol.holdout import ArmName
 from viewgap.results.arm import Arm
-from viewgap.scene.model import Pixels
+from viewgap.scene.model import Mask, Pixels
 from viewgap.scene.photos import Photos
 from viewgap.scene.warnings import warn
 from viewgap.spec.errors import ViewgapError
@@ -22,6 +22,10 @@ from viewgap.spec.errors import ViewgapError
 THUMBNAIL = (24, 24)
 SAME_PHOTO = 3.0
 """The RMS difference of thumbnails, in levels, that resampling and JPEG stay under."""
+CLEARLY_LIKER = 0.1
+SAME_VIEW, MARGIN = 0.6, 0.3
+"""A render is of another view if it reaches the first correlation, and leads by the second."""
+SKETCH = (32, 24)
 
 
 def confirm(
@@ -69,10 +73,11 @@ def confirm(
 def _without_truth(
     pictures: dict[str, Picture], by_rank: bool, pairs: Pairs, arm: Arm, check: bool
 ) -> None:
+    """Then only what the renders show can tell if they are in order."""
     if check and by_rank:
-        check_arm(pictures, pairs, arm)
+        _check_arm(pictures, pairs, arm)
     if check:
-        check_order(pictures, pairs)
+        _check_order(pictures, pairs)
     if by_rank:
         warn(
             "No ground truth was saved in %s, so its numbers are taken to follow the order of the "
@@ -121,3 +126,49 @@ def _other_photo(
         f"{start} is the photo {found!r}, where the {arm} arm has {name!r}. These renders are of "
         "another arm or split: check --arm and --split."
     )
+
+
+def _check_arm(pictures: dict[str, Picture], pairs: Pairs, arm: Arm) -> None:
+    """Both arms number their renders alike."""
+    other, rivals, leads = arm.other.name, arm.other.holdout.test, []
+    if len(rivals) != len(pictures):
+        return
+    for (name, picture), rival in zip(pictures.items(), rivals, strict=True):
+        if rival != name and pairs.photos.has(rival):
+            render = detail(pairs.render(picture, name))
+            ours, theirs = (detail(pairs.photos.load(view)) for view in (name, rival))
+            leads.append(correlation(render, theirs) - correlation(render, ours))
+    if leads and fmean(leads) > CLEARLY_LIKER:
+        raise ViewgapError(
+            f"The renders in {pairs.store.path} look like the {other} arm's views, not the "
+            f"{arm.name} arm's. Check --arm, or add --no-alignment-check to score them anyway."
+        )
+
+
+def _check_order(pictures: dict[str, Picture], pairs: Pairs) -> None:
+    """Trainers also number views by image id, or with 2 before 10."""
+    names, photos = list(pictures), pairs.photos
+    seen = np.stack([_sketch(photos.load(name), photos.mask(name)) for name in names])
+    drawn = np.stack([_sketch(pairs.render(pictures[n], n), photos.mask(n)) for n in names])
+    own, misplaced = np.einsum("ij,ij->i", drawn, seen), []
+    for i, render in enumerate(drawn):
+        similarity = seen @ render
+        j = int(similarity.argmax())
+        # A poor render may resemble a neighbour, but not far more than that one's own render does.
+        if similarity[j] > max(SAME_VIEW, own[i] + MARGIN, own[j] + MARGIN):
+            misplaced.append((names[i], names[j]))
+    # Any other order moves at least two.
+    if len(misplaced) > 1:
+        name, shown = misplaced[0]
+        raise ViewgapError(
+            f"{pairs.store.path / pictures[name].render} looks like the view {shown!r}, and its "
+            f"name stands for {name!r}; {len(misplaced):,} renders seem out of order. Name each "
+            "file after its view, or add --no-alignment-check to score them anyway."
+        )
+
+
+def _sketch(pixels: Pixels, mask: Mask | None) -> NDArray[np.float32]:
+    """A vector whose product with another is their correlation."""
+    small = shrunk(detail(pixels, mask), *SKETCH).ravel()
+    centred = small - small.mean()
+    return np.zeros_like(small) if is_flat(small) else centred / np.linalg.norm(centred)

@@ -1,26 +1,7 @@
-"""One module for each trainer."""
+"""One module for each family of trainers."""
 
-from viewgap.interop.trainers import (
-    brush,
-    gaussian_splatting,
-    gsplat,
-    mcmc,
-    mip_splatting,
-    nerfbaselines,
-    nerfstudio,
-)
-from viewgap.interop.trainers.base import Trainer
+from viewgap.interop.trainers import brush, gsplat, inria, nerfbaselines, nerfstudio
 
-TRAINERS: dict[str, Trainer] = {
-    trainer.name: trainer
-    for trainer in (
-        nerfbaselines.TRAINER,
-        nerfstudio.TRAINER,
-        gsplat.TRAINER,
-        brush.TRAINER,
-        mip_splatting.TRAINER,
-        mcmc.TRAINER,
-        gaussian_splatting.TRAINER,
-    )
-}
-"""In the order in which they are asked about a folder: wrappers and forks before the original."""
+_ALL = (nerfbaselines.TRAINER, nerfstudio.TRAINER, gsplat.TRAINER, brush.TRAINER, *inria.TRAINERS)
+TRAINERS = {trainer.name: trainer for trainer in _ALL}
+"""In the order in which they are asked about a folder: wrappers before what they wrap."""

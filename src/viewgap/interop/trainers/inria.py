@@ -1,6 +1,10 @@
-"""What the official 3DGS code and its forks share: their flags, cfg_args and cameras.json."""
+"""The official 3DGS code and its forks, which share its flags, cfg_args and cameras.json.
 
-from collections.abc import Callable, Sequence
+Known: graphdeco-inria/gaussian-splatting, autonomousvision/mip-splatting and ubc-vision/3dgs-mcmc.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -8,7 +12,6 @@ from typing import Any
 
 from viewgap.interop.configs import read_namespace, scalars
 from viewgap.interop.evidence import Evidence, NoEvidenceError
-from viewgap.interop.layouts import Layout
 from viewgap.interop.trainers.base import (
     ArmExport,
     Command,
@@ -29,21 +32,26 @@ _WIDEST = 1600
 """What wider photos are shrunk to, unless -r is given."""
 _LARGEST_FACTOR = 64
 """Above this, -r is a width."""
+MCMC_CAPS = {
+    "bicycle": 5_900_000,
+    "garden": 5_200_000,
+    "stump": 4_750_000,
+    "drjohnson": 3_400_000,
+    "truck": 2_600_000,
+    "playroom": 2_500_000,
+    "kitchen": 1_800_000,
+    "room": 1_500_000,
+    "bonsai": 1_300_000,
+    "counter": 1_200_000,
+    "train": 1_100_000,
+}
+"""From MCMC's own configuration files. Those are not passed, since they also shrink the photos."""
+_MCMC_FLAGS = {"drjohnson": ("--opacity_reg", "0.001")}
+_OTHER_CAP = 1_000_000
+_MIP_FLAGS = ("--kernel_size", "0.1")
 
 
-def trainer(
-    name: str,
-    commands: Callable[[ArmExport], Commands],
-    read: Callable[[Path, Path], TrainerRun | None],
-) -> Trainer:
-    layouts: tuple[Layout, ...] = ("filtered", "renamed")
-    place = "the trainer's folder"
-    return Trainer(
-        name, layouts, commands, read, place, centred=True, white=True, photos_on_card=True
-    )
-
-
-def commands(exported: ArmExport, *flags: str | int) -> Commands:
+def _commands(exported: ArmExport, *flags: str | int) -> Commands:
     train: Command = ["python", "train.py", "-s", exported.data, "-m", exported.output]
     train += ["-r", 1, *flags]  # Without -r 1, photos over 1600 pixels wide are shrunk.
     if exported.layout == "renamed":
@@ -53,16 +61,34 @@ def commands(exported: ArmExport, *flags: str | int) -> Commands:
     return Commands([train], ("--model", exported.output))
 
 
-def own_port(exported: ArmExport) -> tuple[str, int]:
-    """The viewer's port, which must differ for the arms to train at once."""
-    return "--port", 6009 if exported.arm == "interp" else 6010
+def _with_port(exported: ArmExport, flags: Sequence[str] = ()) -> Commands:
+    """The viewer's port must differ for the arms to train at once."""
+    return _commands(exported, *flags, "--port", 6009 if exported.arm == "interp" else 6010)
 
 
-def arguments(folder: Path) -> dict[str, Any] | None:
-    return read_namespace(file) if (file := folder / "cfg_args").is_file() else None
+def _mcmc_commands(exported: ArmExport) -> Commands:
+    # It exits without a cap, and starts from random points unless told otherwise.
+    scene = exported.scene.lower()
+    flags = ("--cap_max", MCMC_CAPS.get(scene, _OTHER_CAP), "--init_type", "sfm")
+    return _commands(exported, *flags, *_MCMC_FLAGS.get(scene, ()))
 
 
-def run(name: str, folder: Path, asked: Path, args: dict[str, Any], **drawn: object) -> TrainerRun:
+def _read(folder: Path, asked: Path) -> TrainerRun | None:
+    """A fork that its flags do not give away is taken for the original."""
+    args = read_namespace(file) if (file := folder / "cfg_args").is_file() else None
+    if args and "kernel_size" in args:
+        drawn = {"filter_2d": "mip", "dilation": args["kernel_size"]}
+        return _run("mip-splatting", folder, asked, args, **drawn)
+    if args is not None:
+        return _run("3dgs-mcmc" if "cap_max" in args else "3dgs", folder, asked, args)
+    # Shared models often come with cameras.json alone. Far above the model it may be anyone's.
+    near = folder in (asked, asked.parent) or asked.is_relative_to(folder / "point_cloud")
+    if not (near and (folder / "cameras.json").is_file()):
+        return None
+    return replace(_run("3dgs", folder, asked, {}), presumed=not (folder / "point_cloud").is_dir())
+
+
+def _run(name: str, folder: Path, asked: Path, args: dict[str, Any], **drawn: object) -> TrainerRun:
     background = WHITE if args.get("white_background") is True else BLACK
     models = [*folder.glob("point_cloud/iteration_*/point_cloud.ply")]
     return TrainerRun(
@@ -115,3 +141,20 @@ def _test_count(names: Sequence[str]) -> int | None:
         if len(breaks) == 1 and (2 * breaks[0] <= len(names) or names[breaks[0]] == names[0]):
             return breaks[0]
     return None
+
+
+_OFFICIAL = Trainer(
+    "3dgs",
+    ("filtered", "renamed"),
+    _with_port,
+    _read,
+    "the trainer's folder",
+    centred=True,
+    white=True,
+    photos_on_card=True,
+)
+TRAINERS = (
+    replace(_OFFICIAL, name="mip-splatting", commands=partial(_with_port, flags=_MIP_FLAGS)),
+    replace(_OFFICIAL, name="3dgs-mcmc", commands=_mcmc_commands),
+    _OFFICIAL,
+)

@@ -4,14 +4,11 @@ A chunk is a list of clips, each with a `key`, `images` (the bytes of image file
 A camera's row is fx/W, fy/H, cx/W, cy/H, two zeros, then world-to-camera by rows in OpenCV's axes.
 """
 
-import pickle
-import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -25,6 +22,7 @@ from viewgap.scene.reading import incomplete, reading
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import atomic_write
 from viewgap.spec.rendering import Colour
+from viewgap.splats.formats.checkpoint import load_plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,11 @@ class Clip:
 
 
 def read_chunk(path: Path) -> list[Clip]:
-    content = _load(path)
+    try:
+        with reading(path):
+            content = load_plain(path, "Save it with only lists, dictionaries, text and tensors.")
+    except (zipfile.BadZipFile, RuntimeError, EOFError, ValueError, LookupError) as error:
+        raise incomplete(path, "it is not a whole file of torch.save's") from error
     if not (isinstance(content, list) and all(map(_is_clip, content))):
         raise ViewgapError(
             f"{path} is not a list of clips, each with a key, images and a row of 18 numbers for "
@@ -87,24 +89,6 @@ def _row(camera: Camera) -> list[float]:
     unit = camera.resized(1, 1)
     pose = np.column_stack([camera.rotation, camera.translation])
     return [unit.fx, unit.fy, unit.cx, unit.cy, 0, 0, *pose.ravel()]
-
-
-def _load(path: Path) -> Any:
-    with reading(path):
-        size = path.stat().st_size
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > size:
-                raise incomplete(path, "its records are larger than the file")
-        with warnings.catch_warnings(action="ignore"):
-            return torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise ViewgapError(
-            f"{path} is damaged, or holds Python objects, which could run code and are not "
-            "loaded. Save it with only lists, dictionaries, text and tensors."
-        ) from error
-    except (zipfile.BadZipFile, RuntimeError, EOFError, ValueError, LookupError) as error:
-        raise incomplete(path, "it is not a whole file of torch.save's") from error
 
 
 def _is_clip(clip: object) -> bool:

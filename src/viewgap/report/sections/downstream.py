@@ -8,7 +8,7 @@ from viewgap.analysis.proxies import Downstream
 from viewgap.analysis.statistics import groups
 from viewgap.metrics.table import METRICS
 from viewgap.protocol.holdout import ARMS
-from viewgap.report import study_figures
+from viewgap.report import figures
 from viewgap.report.formats import marked
 from viewgap.report.table import Field, Plot, Section, Table, Value, share, subject_table
 
@@ -19,7 +19,7 @@ def proxies(found: Sequence[Downstream], _: Grid) -> Section:
         Plot(
             f"{of.score}-{of.method}-{of.split}",
             f"{marked(of.method, of.marks)}, {of.split}",
-            partial(study_figures.arms, rows, METRICS[of.score].label),
+            partial(figures.arms, rows, METRICS[of.score].label),
         )
         for rows in groups(scenes, lambda row: (row.score, row.method, row.split))
         if (of := rows[0])

@@ -7,7 +7,7 @@ from viewgap.analysis.grid import Grid
 from viewgap.analysis.remedies import Advantage, Effect
 from viewgap.analysis.statistics import groups
 from viewgap.metrics.table import MAIN_METRICS
-from viewgap.report import study_figures
+from viewgap.report import figures
 from viewgap.report.formats import marked
 from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, share, subject_table
 
@@ -34,7 +34,7 @@ def ablation(found: Sequence[Effect], _: Grid) -> Section:
         Plot(
             f"ablation-{rows[0].baseline}-{rows[0].split}",
             f"Against {rows[0].baseline}, {rows[0].split}. A dot is a scene",
-            partial(study_figures.gains, rows),
+            partial(figures.gains, rows),
         )
         for rows in groups(scored, lambda row: (row.baseline, row.split))
     ]
@@ -78,7 +78,7 @@ def selection(found: Sequence[Advantage], _: Grid) -> Section:
         Plot(
             f"selection-{_way(of)}-{of.method}-{of.split}",
             f"{marked(of.method, of.marks)} on {WAYS[_way(of)][0]}",
-            partial(study_figures.advantages, rows),
+            partial(figures.advantages, rows),
         )
         for rows in groups(_in_order(found), lambda row: (row.method, row.split, _way(row)))
         if (of := rows[0])

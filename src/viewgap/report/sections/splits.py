@@ -7,7 +7,7 @@ from viewgap.analysis.folds import FoldGap
 from viewgap.analysis.grid import Grid
 from viewgap.analysis.statistics import groups
 from viewgap.analysis.sweep import Curve
-from viewgap.report import study_figures
+from viewgap.report import figures
 from viewgap.report.formats import distance_notes, footnotes, marked
 from viewgap.report.sections.scores import arm_fields, arm_values
 from viewgap.report.table import INTERVAL, Field, Plot, Section, Table, ends, subject_table
@@ -18,12 +18,12 @@ def folds(found: Sequence[FoldGap], grid: Grid) -> Section:
     splits = {cells[0].gap.scene: cells[0].split for cells in grid.folds}
     # One scale for a scene, so that its methods' maps can be compared.
     alike = groups(scenes, lambda row: row.scene)
-    limits = {rows[0].scene: study_figures.colour_limit(rows) for rows in alike}
+    limits = {rows[0].scene: figures.colour_limit(rows) for rows in alike}
     plots = [
         Plot(
             f"folds-{row.scene}-{row.method}",
             f"Each photo's gap from above: {marked(row.method, row.marks)} on {row.scene}",
-            partial(study_figures.gap_map, splits[str(row.scene)], row, limits[row.scene]),
+            partial(figures.gap_map, splits[str(row.scene)], row, limits[row.scene]),
         )
         for row in scenes
         if row.gap.psnr is not None
@@ -78,7 +78,7 @@ def sweep(found: Sequence[Curve], _: Grid) -> Section:
             continue
         of = curves[0]
         caption = f"{marked(of.method, of.marks)}, {of.split}"
-        draw = partial(study_figures.gap_curves, curves)
+        draw = partial(figures.gap_curves, curves)
         plots.append(Plot(f"count-{of.method}-{of.split}", caption, partial(draw, "count")))
         if of.steps[0].width_deg is not None:
             plots.append(Plot(f"width-{of.method}-{of.split}", caption, partial(draw, "width_deg")))

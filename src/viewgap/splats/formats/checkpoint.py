@@ -21,7 +21,8 @@ def read(path: Path) -> Loaded:
     _check_whole(path)
     _check_solid(path)
     with decoding(path):
-        tensors, size = _tensors(path, _load(path)), path.stat().st_size
+        content = load_plain(path, "Give a gsplat checkpoint, or the PLY that the trainer exports.")
+        tensors, size = _tensors(path, content), path.stat().st_size
         # A tensor with a stride of zero can claim any shape.
         if sum(tensor.numel() for tensor in tensors) > size:
             raise incomplete(path, "its tensors are larger than the file")
@@ -52,7 +53,8 @@ def _check_solid(path: Path) -> None:
         )
 
 
-def _load(path: Path) -> Any:
+def load_plain(path: Path, fix: str) -> Any:
+    """Any file of `torch.save`'s, unless it holds more than tensors and plain containers."""
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > path.stat().st_size:
             raise incomplete(path, "its records are larger than the file")
@@ -62,7 +64,7 @@ def _load(path: Path) -> Any:
     except pickle.UnpicklingError as error:
         raise ViewgapError(
             f"{path} is damaged, or holds Python objects, which could run code and are not "
-            "loaded. Give a gsplat checkpoint, or the PLY that the trainer exports."
+            f"loaded. {fix}"
         ) from error
 
 

@@ -17,7 +17,6 @@ class Setup(Document):
     """What all the cases in one folder share."""
 
     format: Literal["viewgap.feedforward-setup"] = "viewgap.feedforward-setup"
-    version: Literal[1] = 1
     source: Literal["captures", "chunks"]
     protocol: ContextProtocol
     method: str
@@ -39,7 +38,6 @@ class CaseRecord(Document):
     """With the setup, all that determines a case's renders."""
 
     format: Literal["viewgap.feedforward-case"] = "viewgap.feedforward-case"
-    version: Literal[1] = 1
     scene: str
     context_seed: int | None
     choice: Choice
@@ -58,7 +56,6 @@ class TargetScores(Scores):
 
 class CaseScores(Document):
     format: Literal["viewgap.feedforward-scores"] = "viewgap.feedforward-scores"
-    version: Literal[1] = 1
     scoring: ScoringRecord
     photos_sha256: str
     """Of the targets' pixels and masks."""
@@ -111,7 +108,6 @@ class Skipped(Record):
 
 class FeedForwardSummary(Document):
     format: Literal["viewgap.feedforward"] = "viewgap.feedforward"
-    version: Literal[1] = 1
     gaps: tuple[SceneGap, ...]
     mean: Means
     """Over scenes, each with equal weight."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import pstdev
 
-from viewgap.analysis.gap import mean_of, score_gap
+from viewgap.analysis.gap import arm_means
 from viewgap.datasets.published import InDomain, published
 from viewgap.evaluation.scorer import Scorer
 from viewgap.methods.base import Method
@@ -135,8 +135,7 @@ def scene_gap(scene: str, method: str, outcomes: Sequence[Outcome]) -> SceneGap:
 
 
 def means_of(parts: Sequence[Means]) -> Means:
-    interp, extrap = mean_of([p.interp for p in parts]), mean_of([p.extrap for p in parts])
-    return Means(interp=interp, extrap=extrap, gap=score_gap(interp, extrap))
+    return Means(**arm_means([p.interp for p in parts], [p.extrap for p in parts]))
 
 
 def published_mean(setup: Setup) -> InDomain | None:
@@ -145,11 +144,5 @@ def published_mean(setup: Setup) -> InDomain | None:
 
 
 def _seed_gap(outcome: Outcome) -> SeedGap:
-    interp, extrap = mean_of(outcome.scores.interp), mean_of(outcome.scores.extrap)
-    return SeedGap(
-        interp=interp,
-        extrap=extrap,
-        gap=score_gap(interp, extrap),
-        context_seed=outcome.case.seed,
-        context=outcome.case.choice.context,
-    )
+    case, means = outcome.case, arm_means(outcome.scores.interp, outcome.scores.extrap)
+    return SeedGap(**means, context_seed=case.seed, context=case.choice.context)

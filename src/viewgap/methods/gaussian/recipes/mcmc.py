@@ -9,7 +9,7 @@ import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from viewgap.interop.trainers.mcmc import PUBLISHED_CAPS
+from viewgap.interop.trainers.inria import MCMC_CAPS
 from viewgap.methods.gaussian.hook import Run, Share, Weight
 from viewgap.methods.gaussian.randomness import Purpose, random_key
 from viewgap.methods.gaussian.recipes.base import Recipe
@@ -51,7 +51,7 @@ class Mcmc(Recipe):
 
     def for_scene(self, name: str | None) -> Self:
         name = (name or "").lower()
-        cap = None if name in CAPPED_BY_SIZE else PUBLISHED_CAPS.get(name)
+        cap = None if name in CAPPED_BY_SIZE else MCMC_CAPS.get(name)
         return self.model_copy(update={"cap_max": cap})
 
     def start(self, gaussians: Gaussians, run: Run) -> Gaussians:
@@ -60,7 +60,7 @@ class Mcmc(Recipe):
 
     def cap(self, run: Run) -> int:
         by_size = CAP_PER_PIXEL * max(camera.width * camera.height for camera in run.cameras)
-        return self.cap_max or min(by_size, max(PUBLISHED_CAPS.values()))
+        return self.cap_max or min(by_size, max(MCMC_CAPS.values()))
 
     def before_step(self, step: Step, number: int, run: Run) -> Step:
         noise = Noise(self.noise_lr * step.rates.means, random_key(run.seed, Purpose.NOISE, number))
