@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import viewgap
 from tests.capture.corner import cameras, misplacement, mottled, photo, write_video
 from tests.tiny import contents
+from viewgap.capture import sfm
 from viewgap.capture.sfm import pairs_to_match
 from viewgap.capture.video import choose_frames, take_frames
 from viewgap.cli.app import app
@@ -126,6 +127,21 @@ def test_a_video_becomes_a_scene(tmp_path):
     assert (made.views, made.left_out) == (8, ())
     expected = [true[int(view.name[6:12])].centre for view in views]
     assert misplacement([view.camera.centre for view in views], expected).max() < 0.05
+
+
+def test_photos_that_fall_into_two_groups_are_joined_at_a_second_try(tmp_path, monkeypatch, caplog):
+    within_halves = [(a, b) for a, b in pairs_to_match(10, 10) if a // 5 == b // 5]
+    tries = [within_halves, pairs_to_match(10, 10)]
+    monkeypatch.setattr(sfm, "pairs_to_match", lambda *_: tries.pop(0))
+    (tmp_path / "photos").mkdir()
+    for i, camera in enumerate(TRUE):
+        Image.fromarray(photo(camera)).save(tmp_path / f"photos/{i}.png")
+    with caplog.at_level("INFO", "viewgap"):
+        made = viewgap.poses(tmp_path / "photos", output=tmp_path / "scene")
+    assert "fell into 2 groups" in caplog.text
+    assert (made.views, made.left_out) == (10, ())
+    found = viewgap.load_scene(made.scene).centres
+    assert misplacement(found, [camera.centre for camera in TRUE]).max() < 0.03
 
 
 def test_frames_are_spread_evenly_and_a_blurred_stretch_is_passed_over():

@@ -74,7 +74,7 @@ def test_a_run_is_extended_with_its_stored_arms_as_one_seed(stored):
 
 
 @pytest.mark.parametrize(
-    "archive", Path(__file__).parent.glob("unfinished/*.zip"), ids=lambda p: p.stem
+    "archive", sorted(Path(__file__).parent.glob("unfinished/*.zip")), ids=lambda p: p.stem
 )
 @pytest.mark.parametrize("method", ["3dgs", "mip-splatting", "ngp"])
 def test_an_unfinished_run_ends_as_an_unbroken_one(archive, tmp_path, method):

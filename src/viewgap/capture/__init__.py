@@ -1,1 +1,1 @@
-"""From photos or a video to a scene, through COLMAP."""
+"""What is done with a capture besides scoring it: `poses`, `check`, `render` and `view`."""

@@ -10,15 +10,19 @@ from pillow_heif import register_heif_opener
 
 from viewgap.capture.looks import sharpness, small_grey
 from viewgap.capture.records import Shot, Unposed
-from viewgap.scene.decode import FORMATS, open_photo, orientation, rgb_pixels
+from viewgap.scene.decode import (
+    FORMATS,
+    JPEG_SUFFIXES,
+    is_upright_jpeg_or_png,
+    open_photo,
+    rgb_pixels,
+)
 from viewgap.scene.names import is_safe
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress
 from viewgap.spec.rendering import BLACK
 
 JPEG = {"quality": 95, "subsampling": 0}
-_JPEG_SUFFIXES = (".jpg", ".jpeg")
-_SUFFIXES = {"JPEG": _JPEG_SUFFIXES, "MPO": _JPEG_SUFFIXES, "PNG": (".png",)}
 
 
 def copy_photos(
@@ -58,8 +62,7 @@ class _Copier:
         path = self._folder / name
         with open_photo(path, formats=(*FORMATS, "HEIF")) as image:
             suffix = path.suffix.lower()
-            is_plain = suffix in _SUFFIXES.get(image.format or "", ()) and orientation(image) == 1
-            is_plain = is_plain and image.mode in ("RGB", "RGBA", "L")
+            is_plain = is_upright_jpeg_or_png(path, image) and image.mode in ("RGB", "RGBA", "L")
             upright = ImageOps.exif_transpose(image)
             pixels, exif = rgb_pixels(path, upright, BLACK), _camera_tags(upright.getexif())
         camera = self._cameras.setdefault(repr((pixels.shape, exif.tobytes())), len(self._cameras))
@@ -72,7 +75,7 @@ class _Copier:
         grey = small_grey(pixels)
         return Shot(
             source=name,
-            name=name if is_plain or suffix in _JPEG_SUFFIXES else self._as_jpeg(name),
+            name=name if is_plain or suffix in JPEG_SUFFIXES else self._as_jpeg(name),
             file=file,
             sharpness=sharpness(grey),
             brightness=grey.mean(),

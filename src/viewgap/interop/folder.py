@@ -12,16 +12,13 @@ import numpy as np
 from PIL import Image
 
 from viewgap.scene.colmap import write_model
-from viewgap.scene.decode import open_photo, orientation
+from viewgap.scene.decode import is_upright_jpeg_or_png, open_photo
 from viewgap.scene.model import Mask, Pixels, Points, View
 from viewgap.scene.photos import Photos
 from viewgap.scene.undistort import is_distorted
 
 PhotoSource = Callable[[str], Pixels | Path]
 """From a view's name to its pixels, or to a file that holds exactly those and can be linked."""
-
-_JPEG = (".jpg", ".jpeg")
-_SUFFIXES = {"JPEG": _JPEG, "MPO": _JPEG, "PNG": (".png",)}
 
 
 def write_folder(
@@ -86,11 +83,10 @@ def linkable(photos: Photos, names: Iterable[str]) -> dict[str, Path]:
 def _is_plain(path: Path, image: Image.Image) -> bool:
     """Decoders differ on alpha, grey, 16 bits and EXIF rotation."""
     return (
-        path.suffix.lower() in _SUFFIXES.get(image.format or "", ())
-        and image.mode == "RGB"
+        image.mode == "RGB"
         and not any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
         and not image.has_transparency_data
-        and orientation(image) == 1
+        and is_upright_jpeg_or_png(path, image)  # Last, since it decodes a PNG and drops its tiles.
     )
 
 

@@ -16,6 +16,8 @@ from viewgap.spec.rendering import BLACK, Colour
 
 # Named, because some of Pillow's other decoders hand the file to an outside program.
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM")
+JPEG_SUFFIXES = (".jpg", ".jpeg")
+_PLAIN_SUFFIXES = {"JPEG": JPEG_SUFFIXES, "MPO": JPEG_SUFFIXES, "PNG": (".png",)}
 
 
 @contextmanager
@@ -46,6 +48,12 @@ def open_photo(
             ) from error
         except (OSError, ValueError, SyntaxError, EOFError) as error:
             raise incomplete(path, str(error)) from error
+
+
+def is_upright_jpeg_or_png(path: Path, image: Image.Image) -> bool:
+    """And is named as one, so that any program reads it."""
+    is_named = path.suffix.lower() in _PLAIN_SUFFIXES.get(image.format or "", ())
+    return is_named and orientation(image) == 1
 
 
 def orientation(image: Image.Image) -> int:
