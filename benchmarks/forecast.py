@@ -4,11 +4,12 @@ python benchmarks/forecast.py WORK SCENE RUN [SCENE RUN ...] [--select]
 
 Each RUN is a finished `viewgap run` of that SCENE. `check` sees its extrap arm's training views,
 and has the sector as candidates. Forecasts are compared with the error of the first quick model,
-and with that of the run's own renders. `--select` also adds three views by each rule.
+and with that of the run's own renders, on a grid of pixels that is kept in WORK. `--select` also
+adds three views by each rule.
 """
 
 import argparse
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -19,13 +20,14 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 import viewgap
-from viewgap.capture.check.forecast import Constants, Forecast
+from viewgap.capture.check.forecast import FITTED, Constants, Signs
 from viewgap.capture.check.planning import most_helpful
 from viewgap.capture.check.quick import quick_models, usual_size
 from viewgap.capture.check.run import forecaster_of
 from viewgap.protocol.selection import add_at_random, add_by_coverage, fixed_set
 from viewgap.protocol.suggestions import given_candidates, spots
 from viewgap.results.folder import ResultFolder
+from viewgap.results.records import settings_of
 from viewgap.scene.photos import Photos
 from viewgap.spec.progress import silent
 from viewgap.spec.settings import PhotoSettings
@@ -33,40 +35,61 @@ from viewgap.splats.backends import choose_backend
 from viewgap.study.scene import KEPT_BYTES, StudyScene
 
 TARGETS = ("quick model", "run")
+GRID = np.s_[3::6, 3::6]
+"""Of the run's pixels."""
 ADDED, SEEDS = 3, (0, 1)
-SELECTION = {"method": "3dgs-wide", "steps": 600, "max_size": 80}
-"""Which, at so few steps, is 3DGS with a sky and without opacity resets."""
+SELECTION = {"method": "3dgs-wide", "steps": 1_200, "max_size": 112}
+"""Which, at so few steps, has no teachers."""
 
 
 class View(NamedTuple):
-    forecast: Forecast
+    signs: Signs
     errors: dict[str, np.ndarray]
     psnrs: dict[str, float]
 
 
 class Case:
     def __init__(self, scene, run, work):
-        self.scene, folder = viewgap.load_scene(scene), ResultFolder(Path(run) / "extrap")
-        self.result = folder.load()
-        small = PhotoSettings(lens=self.result.photos.lens, max_size=usual_size(self.scene))
-        training = Photos(self.scene.without(self.result.holdout.test), small, KEPT_BYTES)
-        homes = quick_models(
-            StudyScene(training), None, choose_backend(), work / self.scene.name, silent
-        )
-        models, photos = list(homes.values()), Photos(self.scene, small)
-        forecaster, _ = forecaster_of(models, training)
-        whole = Photos(self.scene, PhotoSettings(lens=small.lens))
-        self.views = {}
-        for name in self.result.holdout.test:
-            errors = {
-                "quick model": difference(models[0], photos, name),
-                "run": (np.float32(Image.open(folder.render(name))) - whole.load(name)) / 255,
-            }
-            self.views[name] = View(
-                forecaster(photos.camera(name)),
-                {target: abs(error).mean(2) for target, error in errors.items()},
-                {target: psnr(error) for target, error in errors.items()},
+        self.scene, self.folder = viewgap.load_scene(scene), ResultFolder(Path(run) / "extrap")
+        self.result, self.work = self.folder.load(), work / self.scene.name
+        if not (kept := self.work.with_suffix(".npz")).exists():
+            each = [self.sampled(name) for name in self.result.holdout.test]
+            np.savez(kept, **{key: np.stack([one[key] for one in each]) for key in each[0]})
+        with np.load(kept) as file:
+            stored = {key: values.astype(np.float32) for key, values in file.items()}
+        self.views = [
+            View(
+                Signs({key: values[i] for key, values in stored.items()}, stored["guess"][i]),
+                {target: stored[target][i] for target in TARGETS},
+                {target: float(stored[f"{target} PSNR"][i]) for target in TARGETS},
             )
+            for i in range(len(stored["guess"]))
+        ]
+
+    @cached_property
+    def checked(self):
+        """The first quick model, the forecaster, and all the photos at their size."""
+        backend, lens = choose_backend(), self.result.photos.lens
+        small = PhotoSettings(lens=lens, max_size=usual_size(self.scene))
+        training = Photos(self.scene.without(self.result.holdout.test), small, KEPT_BYTES)
+        models = [*quick_models(StudyScene(training), None, backend, self.work, silent).values()]
+        return models[0], forecaster_of(models, training)[0], Photos(self.scene, small)
+
+    def sampled(self, name):
+        model, forecaster, photos = self.checked
+        photo = Photos(self.scene, settings_of(self.result.photos)).load(name)
+        errors = {
+            "quick model": difference(model, photos, name),
+            "run": (np.float32(Image.open(self.folder.render(name))) - photo) / 255,
+        }
+        signs, size = forecaster.with_signs(photos.camera(name))[1], photo.shape[1::-1]
+        maps = {key: cv2.resize(values, size) for key, values in signs.logs.items()}
+        maps["guess"] = cv2.resize(signs.guess, size)
+        for target, error in errors.items():
+            # Blending neighbours would smooth the error, and make it easier to foretell.
+            maps[target] = cv2.resize(abs(error).mean(2), size, None, 0, 0, cv2.INTER_NEAREST_EXACT)
+        psnrs = {f"{target} PSNR": psnr(error) for target, error in errors.items()}
+        return {key: np.float16(values[GRID].ravel()) for key, values in maps.items()} | psnrs
 
 
 def difference(model, photos, name):
@@ -80,27 +103,27 @@ def psnr(error):
 
 def ause(forecast, error):
     """The mean gap between two curves of the error that remains as the worst pixels are removed."""
-    order, error = cv2.resize(forecast, error.shape[::-1]).ravel().argsort(), error.ravel()
     kept = len(error) - np.arange(100) * len(error) // 100
-    sums = (values.cumsum(dtype=float)[kept - 1] for values in (error[order], np.sort(error)))
+    orders = error[forecast.argsort()], np.sort(error)
+    sums = (values.cumsum(dtype=float)[kept - 1] for values in orders)
     return (np.subtract(*sums) / kept).mean() / error.mean()
 
 
-def fitted(cases):
+def fitted(cases, names=tuple(FITTED.powers)):
     """The powers by a Laplace likelihood, with both targets and every scene counting alike."""
     signs, errors, weights = [], [], []
     for case in cases:
-        for view in case.views.values():
-            size = view.forecast.guess.shape[::-1]
-            both = [cv2.resize(e, size, interpolation=cv2.INTER_AREA) for e in view.errors.values()]
-            signs.append(view.forecast.signs.reshape(np.prod(size), -1)[::29])
-            errors.append(np.mean(both, 0).ravel()[::29])
-            weights.append(np.full(len(errors[-1]), 1 / len(case.views)))
+        for view in case.views:
+            errors.append(np.mean([*view.errors.values()], 0)[::7])
+            logs = [view.signs.logs[name][::7] for name in names]
+            signs.append(np.column_stack([np.ones_like(errors[-1]), *logs]))
+            weights.append(np.full(len(errors[-1]), 1 / len(case.views) / len(errors[-1])))
     x, y, w = (np.concatenate(each, dtype=float) for each in (signs, errors, weights))
-    powers = np.eye(x.shape[1])[0] * np.log(y.mean())
+    powers, spread = np.eye(x.shape[1])[0] * np.log(y.mean()), x.T * w @ x
     for _ in range(40):
-        powers += 0.5 * np.linalg.solve(x.T * w @ x, x.T @ (w * (y / np.exp(x @ powers) - 1)))
-    constants = Constants(tuple(powers.round(3).tolist()))
+        powers += 0.5 * np.linalg.solve(spread, x.T @ (w * (y / np.exp(x @ powers) - 1)))
+    factor, *rest = np.round([np.exp(powers[0]), *powers[1:]], 3).tolist()
+    constants = Constants(factor, dict(zip(names, rest, strict=True)), FITTED.square_ratio)
     for _ in range(4):
         over = fmean(judged(case, constants, t, False)[2] for case in cases for t in TARGETS)
         constants = constants._replace(square_ratio=constants.square_ratio * 10 ** (over / 10))
@@ -108,20 +131,19 @@ def fitted(cases):
 
 
 def judged(case, constants, target, maps=True):
-    views = list(case.views.values())
-    forecasts = [replace(view.forecast, constants=constants) for view in views]
-    expected, real = [f.psnr for f in forecasts], [view.psnrs[target] for view in views]
-    areas = (ause(f.error, v.errors[target]) for f, v in zip(forecasts, views, strict=True))
+    errors = [constants.error(view.signs) for view in case.views]
+    expected, real = [*map(constants.psnr, errors)], [view.psnrs[target] for view in case.views]
+    areas = (ause(e, view.errors[target]) for e, view in zip(errors, case.views, strict=True))
     return fmean(areas) if maps else 0, spearmanr(expected, real)[0], fmean(expected) - fmean(real)
 
 
 def selection(case, constants):
     """The mean PSNR on the fixed set, after adding views by each rule."""
     holdout, fixed = case.result.holdout, fixed_set(case.scene, case.result.split)
-    lens = case.result.photos.lens
+    lens, (_, forecaster, small) = case.result.photos.lens, case.checked
     photos = Photos(case.scene, PhotoSettings(lens=lens, max_size=SELECTION["max_size"]))
     pool = [name for name in holdout.test if name not in fixed]
-    forecasts = [replace(case.views[name].forecast, constants=constants) for name in pool]
+    forecasts = [forecaster(small.camera(name), constants) for name in pool]
     training = case.scene.without(holdout.test)
     places = given_candidates(training, case.scene.without({*holdout.train, *fixed}))
     chosen = most_helpful(forecasts, spots(training, places), ADDED)

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 import re
 import shutil
 import subprocess
@@ -41,7 +42,7 @@ class EmulatedDevice:
 
     def __init__(self, seed=0):
         if not shutil.which("g++"):
-            pytest.skip("the CUDA emulator needs g++")
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs g++")
         self._seeds = itertools.count(1 + 100_000 * seed)
         self._log, self._logs = [], {}
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 
@@ -74,8 +75,9 @@ def test_latex_escapes():
     assert latex_text("3dgs+sh_anneal 5% [a]--") == r"3dgs+sh\_anneal 5\% {[}a{]}-{}-"
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles(study, tmp_path):
+    if not shutil.which("pdflatex"):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs pdflatex")
     report, folder = study
     body = [rf"\input{{{folder / name}}}\par" for name in report.files if name.endswith(".tex")]
     body += [rf"\includegraphics{{{folder / n}}}\par" for n in report.files if n.endswith(".pdf")]

@@ -140,7 +140,7 @@ ExcludeFlagged = Annotated[
     Option(
         "--exclude-flagged",
         rich_help_panel=_CAPTURE,
-        help="Leave out the lost, stray and duplicate views.",
+        help="Leave out the lost, stray, backward and duplicate views.",
     ),
 ]
 Keep = Annotated[

@@ -4,9 +4,9 @@ A pixel's absolute error is forecast as a product of powers of some signs of tro
 photo's frame the models know nothing, however well they agree, so there it is that of a guess.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import log10
+from math import log10, sqrt
 from typing import NamedTuple, Self
 
 import cv2
@@ -15,61 +15,72 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from viewgap.evaluation.visibility import DepthView, TrainingViews, Visibility
+from viewgap.evaluation.visibility import DepthView, TrainingViews
 from viewgap.methods.base import Model
+from viewgap.metrics.render import to_pixels
 from viewgap.scene.model import Camera, Mask, Pixels
 from viewgap.splats.backend import Rendering
 
 Image = NDArray[np.float32]
 
-FLOORS = {
-    "spread": 1e-5,
-    "wide spread": 1e-5,
-    "dissent": 1e-5,
-    "brightness": 2e-3,
-    "residual": 1e-4,
-    "angle": 0.03,
-}
-"""Each sign, and what is added to it before its logarithm is taken."""
+COARSE_SIDE = 80
+"""Surfaces are followed into the photos at about this many pixels each way."""
 UNSEEN_DEG = 45
 """The angle to the nearest photo, for a pixel that none sees."""
 FAR = 1e3
 """In subject depths: where the surface is taken to be if none is drawn."""
 
 
+class Signs(NamedTuple):
+    logs: Mapping[str, Image]
+    """The logarithm of each sign, at each pixel."""
+    guess: Image
+    """Outside the photos' frames, the squared error of the render against any photo's pixel."""
+
+
 class Constants(NamedTuple):
     """benchmarks/forecast.py fits them."""
 
-    powers: tuple[float, ...] = (0.537, 0.077, 0.133, 0.049, 0.105, 0.187, 0.147)
-    """The logarithm of a factor, and then the power of each sign."""
-    square_ratio: float = 1.79
+    factor: float
+    powers: Mapping[str, float]
+    square_ratio: float
     """Of a view's mean squared error to the mean square of its forecast."""
+
+    def error(self, signs: Signs) -> Image:
+        """The mean absolute error to expect, with colours from 0 to 1."""
+        logs = sum(power * signs.logs[name] for name, power in self.powers.items())
+        known = self.factor * np.exp(logs)
+        return np.asarray(np.maximum(known, np.sqrt(signs.guess / self.square_ratio)))
+
+    def psnr(self, error: Image) -> float:
+        return -10 * log10(self.square_ratio * np.square(error).mean())
+
+
+FITTED = Constants(
+    factor=1.945,
+    powers={
+        "spread": 0.241,
+        "dissent": 0.083,
+        "brightness": 0.096,
+        "residual": 0.147,
+        "angle": 0.119,
+    },
+    square_ratio=1.8,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    colour: Image
+    camera: Camera
+    colour: Pixels
     """The models' mean render."""
-    signs: Image
-    """(H, W, 1 + signs) a one, and then their logarithms."""
+    error: Image
+    psnr: float
     unseen_share: float
     """Of the pixels. Specks, which come of faults in the depth, do not count."""
-    guess: Image
-    """Outside the photos' frames, the squared error of `colour` against a pixel from any photo."""
     surface: DepthView
-    visibility: Visibility
-    constants: Constants
-
-    @property
-    def error(self) -> Image:
-        """(H, W) the mean absolute error to expect, with colours from 0 to 1."""
-        known = np.exp(self.signs @ np.array(self.constants.powers, np.float32)) ** 2
-        guessed = self.guess / self.constants.square_ratio
-        return np.asarray(np.sqrt(np.maximum(known, guessed)))
-
-    @property
-    def psnr(self) -> float:
-        return -10 * log10(self.constants.square_ratio * np.square(self.error).mean())
+    nearest_deg: Image
+    """Both are coarse."""
 
 
 class Lessons(NamedTuple):
@@ -103,47 +114,51 @@ class Forecaster:
         models: Sequence[Model],
         photos: Iterable[tuple[Camera, Mask | None]],
         lessons: Lessons,
-        constants: Constants = Constants(),  # noqa: B008 (a tuple)
     ) -> None:
-        self._models, self._lessons, self._constants = models, lessons, constants
-        self._training = TrainingViews(
-            [DepthView.of(camera, models[0].render(camera), mask) for camera, mask in photos]
-        )
+        self._models, self._lessons = models, lessons
+        views = [DepthView.of(camera, models[0].render(camera), mask) for camera, mask in photos]
+        self._training = TrainingViews(views)
         self._residual = models[0]._painted(lessons.residuals)
 
-    def __call__(self, camera: Camera) -> Forecast:
+    def __call__(self, camera: Camera, constants: Constants = FITTED) -> Forecast:
+        return self.with_signs(camera, constants)[0]
+
+    def with_signs(self, camera: Camera, constants: Constants = FITTED) -> tuple[Forecast, Signs]:
         first, *others = self._models
         drawn = [first.render(camera), *(model.render(camera, depth=False) for model in others)]
         colours = torch.stack([each.colour.clamp(0, 1) for each in drawn])
-        colour, surface = colours.mean(0), surface_of(camera, drawn[0])
-        seen = self._training.visibility(surface.every(2))
+        stride = max(1, round(sqrt(camera.width * camera.height) / COARSE_SIDE))
+        colour, surface = colours.mean(0), surface_of(camera, drawn[0]).every(stride)
+        seen = self._training.visibility(surface)
         guess = (colour - self._lessons.mean_colour).square().mean(2) + self._lessons.variance
-        residual = self._residual.render(camera, depth=False).colour[..., 0]
-        spread = colours.var(0).mean(2)
+        residual = self._residual.render(camera, depth=False).colour[..., 0].clamp(min=0)
+        mean, angle = colour.numpy(force=True), np.nan_to_num(seen.nearest_deg, nan=UNSEEN_DEG)
 
-        def blurred(values: Tensor | NDArray[np.generic], pixels: float) -> Image:
-            image = np.float32(values.numpy(force=True) if isinstance(values, Tensor) else values)
-            whole = cv2.resize(np.asarray(image), camera.shape[::-1])
-            return np.asarray(cv2.GaussianBlur(whole, (0, 0), pixels), np.float32)
+        def fine(values: Tensor, pixels: float) -> Image:
+            return np.asarray(cv2.GaussianBlur(values.numpy(force=True), (0, 0), pixels))
 
+        def wide(values: NDArray[np.generic], coarse_pixels: float) -> Image:
+            size = surface.camera.shape[::-1]
+            coarse = cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+            blurred = cv2.GaussianBlur(coarse, (0, 0), coarse_pixels)
+            return np.asarray(cv2.resize(blurred, camera.shape[::-1]))
+
+        # Each has a floor, for the sake of its logarithm.
         signs = {
-            "spread": blurred(spread, 0.8),
-            "wide spread": blurred(spread, 4),
-            "dissent": blurred((colours[0] - colours[1:].mean(0)).square().mean(2), 0.8),
-            "brightness": colour.square().mean(2).numpy(force=True),
-            "residual": blurred(residual.clamp(min=0), 0.7),
-            "angle": blurred(np.radians(np.nan_to_num(seen.nearest_deg, nan=UNSEEN_DEG)), 3),
+            "spread": wide(colours.var(0).mean(2).numpy(force=True), 2) + 1e-5,
+            "dissent": fine((colours[0] - colours[1:].mean(0)).square().mean(2), 0.8) + 1e-5,
+            "brightness": np.square(mean).mean(2) + 2e-3,
+            "residual": fine(residual, 0.7) + 1e-4,
+            "angle": wide(np.radians(angle), 1.5) + 0.03,
         }
-        logs = [np.log(signs[name] + floor) for name, floor in FLOORS.items()]
-        return Forecast(
-            colour=colour.numpy(force=True),
-            signs=np.dstack([np.ones_like(logs[0]), *logs]),
-            unseen_share=float((blurred(seen.count == 0, 4) > 0.8).mean()),
-            guess=guess.numpy(force=True) * blurred(~seen.framed, 3) ** 4,
-            surface=surface,
-            visibility=seen,
-            constants=self._constants,
+        found = Signs(
+            {name: np.log(values) for name, values in signs.items()},
+            guess.numpy(force=True) * wide(~seen.framed, 1.5) ** 4,
         )
+        error, unseen = constants.error(found), float((wide(seen.count == 0, 2) > 0.8).mean())
+        psnr = constants.psnr(error)
+        forecast = Forecast(camera, to_pixels(mean), error, psnr, unseen, surface, seen.nearest_deg)
+        return forecast, found
 
 
 def surface_of(camera: Camera, drawn: Rendering) -> DepthView:

@@ -7,6 +7,7 @@ photo seems to serve for many, so a viewpoint's gain is weighed by the area of t
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from viewgap.capture.check.forecast import UNSEEN_DEG, Forecast
@@ -14,8 +15,8 @@ from viewgap.evaluation.visibility import TrainingViews
 from viewgap.protocol.nearest import nearest
 from viewgap.scene.model import Floats
 
-STRIDE = 6
-"""In pixels, between those that are looked at."""
+STRIDE = 3
+"""Between the pixels of a forecast's coarse surface that are looked at."""
 FLOOR = 0.2
 """The share of the squared error that stays even with a photo from that very place."""
 LEAST_GAIN_DB = 1e-3
@@ -29,12 +30,13 @@ def most_helpful(
     `spots` are the viewpoints' and the photos', as `suggestions.spots` gives them.
     """
     places, holes = spots[0], nearest(*spots)[0]
-    photos = TrainingViews([forecast.surface.every(2) for forecast in forecasts])
+    photos = TrainingViews([forecast.surface for forecast in forecasts])
     errors, shares = [], []
     for forecast in forecasts:
-        errors.append(forecast.error[::STRIDE, ::STRIDE].ravel() ** 2)
-        before = forecast.visibility.nearest_deg[:: STRIDE // 2, :: STRIDE // 2].ravel()
-        after = photos.angles_deg(forecast.surface.every(STRIDE))
+        surface = forecast.surface.every(STRIDE)
+        size = surface.camera.shape[::-1]
+        errors.append(cv2.resize(forecast.error**2, size, interpolation=cv2.INTER_AREA).ravel())
+        before, after = forecast.nearest_deg[::STRIDE, ::STRIDE].ravel(), photos.angles_deg(surface)
         # A surface that no photo sees gains from any that does.
         ratio = np.where(np.isnan(before), after / (2 * UNSEEN_DEG), after / (before + 1e-3))
         shares.append(FLOOR + (1 - FLOOR) * np.fmin(ratio, 1))

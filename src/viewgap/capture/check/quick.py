@@ -18,7 +18,7 @@ from viewgap.study.scene import StudyScene
 from viewgap.study.train import train_model, whole
 
 PIXELS = 160 * 160
-"""The same on every device, since the forecast's constants hold for this size."""
+"""The same on every device: models of ten times as many pixels foretell no better."""
 MODELS = 5
 STEPS, LEAST_PASSES = 1_600, 5
 # 3DGS whose opacities fade, with rates that suit so short a schedule.
@@ -38,6 +38,9 @@ _HURRIED: dict[str, JsonValue] = {
     "opacity_rate": 0.05,
     "rotation_rate": 3e-3,
 }
+_UNFADING = {"fade": 1, "reset_every": 10**9, "means_rate": 4.8e-4}
+KINDS = (_HURRIED, _HURRIED | _UNFADING | {"sh_degree": 2, "sh_rest_rate": 1e-3})
+"""The models are of each in turn, since those of one kind share some of their errors."""
 
 
 def usual_size(scene: Scene) -> int:
@@ -51,15 +54,14 @@ def quick_models(
     """Each by its folder. Those of an earlier check are used again if they still hold."""
     usual = max(STEPS, LEAST_PASSES * len(scene.scene.views))
     steps = steps or usual * (1 if scene.scene.points else WITHOUT_POINTS)
-    key = sha256_of(scene.scene.names, scene.inputs.model_dump(), steps, backend.name, _HURRIED)[
-        :12
-    ]
+    key = sha256_of(scene.scene.names, scene.inputs.model_dump(), steps, backend.name, KINDS)[:12]
     homes = [folder / f"{key}-{seed}" for seed in range(MODELS)]
     for outdated in set(folder.glob("*/")) - set(homes):
         shutil.rmtree(outdated)
     models = {}
     for seed, home in enumerate(homes):
-        asked = MethodSettings(name="3dgs-wide", steps=steps, seed=seed, overrides=_HURRIED)
+        kind = KINDS[seed % len(KINDS)]
+        asked = MethodSettings(name="3dgs-wide", steps=steps, seed=seed, overrides=kind)
         told = labelled(progress, f"model {seed + 1} of {len(homes)}")
         models[home] = train_model(scene, whole(scene.scene), asked, backend, home, told)
     return models

@@ -37,8 +37,7 @@ from viewgap.study.scene import KEPT_BYTES, StudyScene
 
 VIEWPOINTS = 120
 MOST_PICTURED = 12
-ENLARGED = 3
-"""What to frame is drawn this many times as large as the models were trained."""
+FRAMING_SIDE = 480
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +102,7 @@ class _Examination:
         stretches = verdict.stretches(poses, layout, viewpoints)
         named: dict[str, Forecast] = {}
         if given and candidates:
-            sized = [_at_scale_of(like, view.camera) for view in candidates.views]
+            sized = [_with_long_side(max(like.shape), view.camera) for view in candidates.views]
             pool, forecasts = given, self._forecasts("candidates", given, sized)
             named = dict(zip(candidates.names, forecasts, strict=True))
         chosen = most_helpful(forecasts, spots(scene, pool), self._asked.suggest)
@@ -164,14 +163,13 @@ class _Examination:
             photos={name: self._whole.load(name) for name in shown},
             framings=[self._framing(forecast) for forecast in chosen[:MOST_PICTURED]],
             candidates={
-                each.name: (to_pixels(named[each.name].colour), named[each.name].error)
-                for each in worst
+                each.name: (named[each.name].colour, named[each.name].error) for each in worst
             },
         )
 
     def _framing(self, forecast: Forecast) -> Pixels:
-        camera = forecast.surface.camera
-        large = camera.resized(ENLARGED * camera.width, ENLARGED * camera.height)
+        camera = forecast.camera
+        large = _with_long_side(max(FRAMING_SIDE, *camera.shape), camera)
         renders = [model.render(large, depth=False).colour.clamp(0, 1) for model in self._models]
         return to_pixels(np.mean([render.numpy(force=True) for render in renders], 0))
 
@@ -189,6 +187,6 @@ def _viewpoints(scene: Scene) -> Candidates:
     )
 
 
-def _at_scale_of(like: Camera, camera: Camera) -> Camera:
-    scale = max(like.shape) / max(camera.shape)
+def _with_long_side(long_side: int, camera: Camera) -> Camera:
+    scale = long_side / max(camera.shape)
     return camera.resized(*(max(2, round(scale * side)) for side in camera.shape[::-1]))
