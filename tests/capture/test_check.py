@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageFilter
 from scipy.stats import spearmanr
 from typer.testing import CliRunner
@@ -13,7 +14,9 @@ import viewgap
 from tests.capture import corner
 from tests.tiny import contents, write_scene
 from viewgap.capture.check import quick, run
+from viewgap.capture.check.planning import may_be_blocked
 from viewgap.cli.app import app
+from viewgap.evaluation.visibility import DepthView
 from viewgap.methods.gaussian.method import GaussianMethod
 from viewgap.scene.colmap import write_model
 from viewgap.scene.model import Camera, View
@@ -51,7 +54,17 @@ def test_half_an_orbit_is_incomplete_and_is_told_to_shoot_the_other_half(whole, 
     for pose in check.suggestions:
         assert whole.names[np.linalg.norm(whole.centres - pose.position, axis=1).argmin()] in UNSHOT
     assert check.suggestions[0].expected_gain_db > check.suggestions[2].expected_gain_db > 0
+    assert not any(pose.may_be_blocked for pose in check.suggestions)
     assert sum(stretch.share for stretch in check.stretches) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("columns", "blocked"), [(0, False), (20, False), (40, True)])
+def test_a_wall_that_fills_the_view_is_in_the_way_and_a_post_is_not(whole, columns, blocked):
+    camera = whole.views[0].camera.resized(40, 30)
+    depth = torch.full(camera.shape, 4.0)
+    depth[:, :columns] = 2
+    subject = camera.centre + 4 * camera.forward
+    assert may_be_blocked(DepthView(camera, depth, depth), subject) == blocked
 
 
 def test_a_whole_orbit_is_covered_and_its_spoilt_photos_are_named(demo, tmp_path):

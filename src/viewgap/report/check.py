@@ -14,7 +14,7 @@ from viewgap.report.canvas import ARM_INKS, DARK_ARM_INKS
 from viewgap.report.page import environment
 from viewgap.report.pictures import picture_url
 from viewgap.report.text_table import table, text
-from viewgap.results.check import Check, Stretch
+from viewgap.results.check import Check, HelpfulPose, Stretch
 from viewgap.scene.model import Floats, Pixels
 
 WORST_ERROR = 0.2
@@ -52,10 +52,15 @@ def check_page(check: Check, poses: Poses, new: Floats, pictures: CheckPictures)
             error_picture=error_picture,
             worst_error=WORST_ERROR,
             where=where,
+            how_to=how_to,
             inks=ARM_INKS,
             dark_inks=DARK_ARM_INKS,
         )
     )
+
+
+def how_to(pose: HelpfulPose) -> str:
+    return pose.directions + " A wall or the like may be in the way." * pose.may_be_blocked
 
 
 def where(stretch: Stretch) -> str:
@@ -104,6 +109,6 @@ def check_text(check: Check) -> RenderableType:
         rows = ([c.name, f"{c.expected_psnr:.1f}", f"{c.unseen_share:.0%}"] for c in worst)
         parts += ["", table([title], ["Expected PSNR", "Unseen"], rows)]
     if check.suggestions:
-        rows = ([str(rank), s.directions] for rank, s in enumerate(check.suggestions, 1))
+        rows = ([str(rank), how_to(s)] for rank, s in enumerate(check.suggestions, 1))
         parts += ["", table(["Shoot next", "How"], [], rows)]
     return Group(*parts)

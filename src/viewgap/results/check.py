@@ -53,6 +53,8 @@ class FaultyPhoto(Record):
 class HelpfulPose(Suggestion):
     expected_gain_db: float
     """Over the viewpoints or the candidates, after the earlier suggestions. It is only a guide."""
+    may_be_blocked: bool = False
+    """Whether the models draw something between it and the subject."""
 
 
 class Check(Displayed, Document):

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from viewgap.capture.check.forecast import UNSEEN_DEG, Forecast
-from viewgap.evaluation.visibility import TrainingViews
+from viewgap.evaluation.visibility import DepthView, TrainingViews
 from viewgap.protocol.nearest import nearest
 from viewgap.scene.model import Floats
 
@@ -20,6 +20,14 @@ STRIDE = 3
 FLOOR = 0.2
 """The share of the squared error that stays even with a photo from that very place."""
 LEAST_GAIN_DB = 1e-3
+IN_THE_WAY = 0.8
+"""A surface that is nearer than this share of the subject's distance stands before it."""
+
+
+def may_be_blocked(surface: DepthView, subject: Floats) -> bool:
+    """A plain wall has no points to keep a pose in front of it, but the models do draw it."""
+    distance = float(np.linalg.norm(surface.camera.centre - subject))
+    return float(surface.median.quantile(0.75)) < IN_THE_WAY * distance
 
 
 def most_helpful(

@@ -9,14 +9,14 @@ import numpy as np
 from viewgap.capture.check import verdict
 from viewgap.capture.check.faults import faulty_photos
 from viewgap.capture.check.forecast import Forecast, Forecaster, Lessons
-from viewgap.capture.check.planning import most_helpful
+from viewgap.capture.check.planning import may_be_blocked, most_helpful
 from viewgap.capture.check.quick import quick_models
 from viewgap.evaluation.failure import why_failed
 from viewgap.methods.base import Model
 from viewgap.metrics.render import to_pixels
 from viewgap.protocol.candidates import Candidates, candidates_for
 from viewgap.protocol.frame import Poses, camera_at
-from viewgap.protocol.layout import layout_of
+from viewgap.protocol.layout import layout_of, subject_of
 from viewgap.protocol.nearest import farthest_first
 from viewgap.protocol.suggestions import given_candidates, spots, suggestions_at
 from viewgap.protocol.surfaces import surfaces_of
@@ -108,8 +108,12 @@ class _Examination:
         chosen = most_helpful(forecasts, spots(scene, pool), self._asked.suggest)
         rows = [row for row, _ in chosen]
         suggestions = [
-            HelpfulPose(**dict(pose), expected_gain_db=gain)
-            for pose, (_, gain) in zip(
+            HelpfulPose(
+                **dict(pose),
+                expected_gain_db=gain,
+                may_be_blocked=not given and _is_blocked(scene, forecasts[row]),
+            )
+            for pose, (row, gain) in zip(
                 suggestions_at(scene, pool, rows, candidates), chosen, strict=True
             )
         ]
@@ -172,6 +176,13 @@ class _Examination:
         large = _with_long_side(max(FRAMING_SIDE, *camera.shape), camera)
         renders = [model.render(large, depth=False).colour.clamp(0, 1) for model in self._models]
         return to_pixels(np.mean([render.numpy(force=True) for render in renders], 0))
+
+
+def _is_blocked(scene: Scene, forecast: Forecast) -> bool:
+    if layout_of(poses := Poses.of(scene)) != "orbit":
+        return False
+    subject = np.linalg.solve(scene.world_to_colmap, [*subject_of(poses), 1])[:3]
+    return may_be_blocked(forecast.surface, subject)
 
 
 def _viewpoints(scene: Scene) -> Candidates:
