@@ -105,7 +105,9 @@ def test_coverage_and_starting_points_are_recorded(tmp_path):
     assert (solid.points.policy, solid.points.total, solid.points.unsupported) == (None, 60, 0)
 
 
-def test_memory_does_not_grow_with_the_photos(tmp_path):
+def test_memory_does_not_grow_with_the_photos(tmp_path, monkeypatch):
+    # With several threads, the peak depends on how SSIM's strips happen to overlap.
+    monkeypatch.setattr("viewgap.metrics.pixels.MOST_THREADS", 1)
     peaks = []
     for count in (16, 16, 160):
         scene = write_scene(tmp_path / str(len(peaks)), count)
