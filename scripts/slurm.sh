@@ -18,7 +18,8 @@ fail() { echo "$*" >&2; exit 1; }
 # Prints a daemon's process id, unless it has ended or the id has passed to another program.
 pid_of() {
     local pid
-    [[ -O $dir && -s $dir/$1.pid ]] && pid=$(<"$dir/$1.pid") &&
+    # A daemon that ends removes its file at any moment, and $(<file) would then end this script.
+    [[ -O $dir ]] && pid=$(cat "$dir/$1.pid" 2>/dev/null) && [[ $pid ]] &&
         grep -qsF -- "$dir/" "/proc/$pid/cmdline" && echo "$pid"
 }
 
