@@ -43,15 +43,19 @@ def state_at(step, gaussians, absolute=False):
     return state
 
 
+def truth():
+    return cloud(150, spread=0.6, log_scale=-2.0, logit=1.0)
+
+
 @cache
 def scene(with_points):
-    truth, cpu = cloud(150, spread=0.6, log_scale=-2.0, logit=1.0), start("cpu")
+    shown, cpu = truth(), start("cpu")
 
     def view(index, camera):
-        pixels = (255 * cpu.render(truth, camera, TIGHT, 3).colour.clamp(0, 1)).byte().numpy()
+        pixels = (255 * cpu.render(shown, camera, TIGHT, 3).colour.clamp(0, 1)).byte().numpy()
         return TrainingView(str(index), camera, lambda: pixels)
 
-    points = Points(truth.means[:100].double().numpy(), np.full((100, 3), 128, np.uint8))
+    points = Points(shown.means[:100].double().numpy(), np.full((100, 3), 128, np.uint8))
     views = tuple(view(*numbered) for numbered in enumerate(ring()))
     return TrainingScene(views, points if with_points else None, BLACK)
 

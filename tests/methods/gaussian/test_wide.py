@@ -11,17 +11,27 @@ from scipy.spatial.transform import Rotation
 
 import viewgap
 import viewgap.hooks
-from tests.methods.gaussian.stage import DISTANCE, digest, ring, run_on, scene, state_at, trainer
-from tests.splats.cases import balls
+from tests.methods.gaussian.stage import (
+    DISTANCE,
+    digest,
+    ring,
+    run_on,
+    scene,
+    state_at,
+    trainer,
+    truth,
+)
+from tests.splats.cases import TIGHT, balls
 from tests.tiny import QUICK, write_scene
 from viewgap.datasets.demo import DEMO_STEPS
 from viewgap.datasets.demo.capture import orbit
 from viewgap.datasets.demo.courtyard import courtyard
-from viewgap.methods.base import TrainingView
+from viewgap.methods.base import Context, TrainingView
 from viewgap.methods.gaussian import checkpoints
 from viewgap.methods.gaussian.loop import Loop
+from viewgap.methods.gaussian.model import GaussianModel
 from viewgap.methods.gaussian.photos import TrainingPhotos
-from viewgap.methods.gaussian.wide import poses, sky
+from viewgap.methods.gaussian.wide import exposure, poses, sky
 from viewgap.methods.gaussian.wide.recipe import Wide
 from viewgap.methods.gaussian.wide.stereo import stereo_points
 from viewgap.methods.gaussian.wide.teacher import Teacher
@@ -151,10 +161,13 @@ def test_the_students_rates_fall_over_the_last_quarter():
     assert last.means == pytest.approx(Teacher().final_means_rate)
 
 
-@pytest.mark.parametrize("killed_at", [2, 5, -2], ids=["first teacher", "later teacher", "student"])
+@pytest.mark.parametrize(
+    "killed_at", [2, 5, 9, -2], ids=["scout", "first teacher", "later teacher", "student"]
+)
 def test_a_killed_training_ends_in_the_same_model(backend, tmp_path, monkeypatch, killed_at):
     monkeypatch.setattr(checkpoints, "MIN_INTERVAL_S", 0)
     monkeypatch.setattr("viewgap.methods.checkpoints.MAX_TIME_SHARE", 1e9)
+    monkeypatch.setattr(exposure, "SCOUT_STEPS", 20)
     advance, starts, limit = Loop.advance, [], None
 
     def counted(loop, state, last):
@@ -209,19 +222,81 @@ def test_teachers_scale_with_the_steps(steps, teachers):
 
 
 def test_virtual_steps_show_the_teachers_mean_render(cpu, tmp_path):
-    loop = trainer(cpu, tmp_path, "3dgs-wide", **TAUGHT)
+    loop = trainer(cpu, tmp_path, "3dgs-wide", **TAUGHT | {"teachers": 4}, even_exposure=False)
     steps = loop.steps(range(1, 61))
     real = {id(view.camera) for view in scene(True).views}
     assert [n for n, s in enumerate(steps, 1) if id(s.camera) not in real] == [*range(3, 61, 3)]
     assert [step.weight for step in steps[:3]] == [1, 1, 0.5]
-    renders = []
+    points = scene(True).points.positions
+    # The nearest hundredth of the points may be strays.
+    nearest = min(np.sort(np.linalg.norm(points - c.centre, axis=1))[1] for c in ring())
+    conventions, renders, degrees = (
+        loop.conventions.model_copy(update={"near": nearest / 2}),
+        [],
+        [],
+    )
     for file in sorted(tmp_path.glob("checkpoints/*/checkpoints/checkpoint.npy")):
         with file.open("rb") as saved:
             _, _, *arrays = (np.load(saved) for _ in range(8))
         model = Gaussians(*map(torch.from_numpy, arrays))
-        renders.append(cpu.render(model, steps[2].camera, loop.conventions, 3).colour.clamp(0, 1))
-    assert len({render.sum().item() for render in renders}) == 3
-    assert (steps[2].photo - 255 * sum(renders) / 3).abs().max() < 0.51
+        degrees.append(model.sh_degree)
+        drawn = cpu.render(model, steps[2].camera, conventions, model.sh_degree)
+        renders.append(drawn.colour.clamp(0, 1))
+    assert degrees == [3, 3, 3, 1]
+    assert len({render.sum().item() for render in renders}) == 4
+    assert (steps[2].photo - 255 * sum(renders) / 4).abs().max() < 0.51
+
+
+def exposed(gains):
+    """The ring's scene, with each photo's colours multiplied."""
+    photos = [view.load() * gain for view, gain in zip(scene(True).views, gains, strict=True)]
+    views = (
+        TrainingView(view.name, view.camera, lambda photo=photo: photo.round().astype(np.uint8))
+        for view, photo in zip(scene(True).views, photos, strict=True)
+    )
+    return replace(scene(True), views=tuple(views))
+
+
+def test_exposures_are_found_undone_and_carried_to_nearby_poses(cpu):
+    gains = np.full((8, 3), 0.8)
+    gains[2], gains[3] = (0.4, 0.6, 1.0), 0.6
+    photos = TrainingPhotos(exposed(gains).views, cpu.device)
+    run = replace(run_on(cpu), cameras=photos.cameras, photos=photos)
+    found = exposure.Exposures.against(GaussianModel(truth(), TIGHT, cpu), run)
+    assert found.gains.numpy() == pytest.approx(gains / 0.8, abs=0.04)
+    evened = found.evened(photos.with_mask(2)[0], run.cameras[2]).numpy()
+    assert evened.mean((0, 1)) == pytest.approx(
+        0.8 * scene(True).views[2].load().mean((0, 1)), 0.07
+    )
+    on, between = found.at(ring(16)[4:6])
+    assert on.tolist() == pytest.approx(found.gains[2].tolist())
+    assert between.tolist() == pytest.approx(found.gains[2:4].mean(0).tolist(), abs=0.02)
+
+
+def test_teachers_learn_at_one_exposure_and_the_student_at_each_photos(cpu, tmp_path, monkeypatch):
+    def noted(loop, numbers):
+        made = steps(loop, numbers)
+        given = shown.setdefault(loop, {})
+        given |= {id(step.camera): step.photo.float().mean().item() for step in made}
+        return made
+
+    steps, shown, darkened = Loop.steps, {}, exposed([1, 1, 0.5, 1, 1, 1, 1, 1])
+    monkeypatch.setattr(Loop, "steps", noted)
+    method = make_method(MethodSettings(name="3dgs-wide", steps=60, overrides=TAUGHT))
+    Loop(darkened, method.hooks, Context(tmp_path, 0, backend=cpu)).run(60)
+    view = scene(True).views[2]
+    _, *teachers, student = (each[id(view.camera)] / view.load().mean() for each in shown.values())
+    assert student == pytest.approx(0.5, abs=0.01)
+    # The scout has learnt a little of the darkness too.
+    assert teachers == pytest.approx([0.9] * 3, abs=0.1)
+
+
+def test_the_late_sky_is_only_where_no_photo_looks(cpu):
+    # The first camera looks down the z axis, and sees 26.6 degrees each way.
+    places = [[0, 0, -96], [49, 0, -96], [0, -49, -96], [51, 0, -96], [0, 51, -96], [0, 0, 96]]
+    shell = balls(places, [1] * 6, [0.5] * 6, np.ones((6, 3)))
+    kept = sky.unframed(shell, replace(run_on(cpu), cameras=ring()[:1]))
+    assert kept.means.tolist() == places[3:]
 
 
 def test_it_gains_on_the_demos_sector(demo, tmp_path):

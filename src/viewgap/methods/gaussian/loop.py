@@ -126,7 +126,7 @@ class Loop:
         began, outer, number = perf_counter(), self._context, self._others
 
         def progress(task: str, done: int, total: int, note: str = "") -> None:
-            outer.progress(f"{task} teacher {number}", done, total, note)
+            outer.progress(f"{task} helper model {number}", done, total, note)
 
         seed = random_key(outer.seed, Purpose.OTHER_MODEL, number)
         context = replace(outer, folder=outer.work / str(number), seed=seed, progress=progress)

@@ -48,7 +48,7 @@ def virtual_cameras(run: Run, count: int) -> list[Camera]:
         replace(run.cameras[index], rotation=rotation, translation=-rotation @ centre)
         for index, rotation, centre in zip(first, turns.inv().as_matrix(), centres, strict=True)
     ]
-    novelty, _ = KDTree(_coordinates(run.cameras, run)).query(on_path)
+    novelty, _ = KDTree(coordinates(run.cameras, run)).query(on_path)
     # A camera that is nearer to a surface than any photo was may well be inside it.
     is_free = clearance(cameras, run) > clearance(run.cameras, run).min() / 2
     weights = np.minimum(novelty, FAR) * is_free + 1e-9
@@ -73,5 +73,5 @@ def screwed(
     return Rotation.from_rotvec(t * spin) * turn, centre + t * along + across
 
 
-def _coordinates(cameras: Sequence[Camera], run: Run) -> Floats:
+def coordinates(cameras: Sequence[Camera], run: Run) -> Floats:
     return np.array([[*camera.centre / run.subject_depth, *camera.forward] for camera in cameras])

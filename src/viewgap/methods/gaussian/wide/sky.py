@@ -43,6 +43,16 @@ def shell(run: Run) -> Gaussians:
     return gaussians_at(points, OPACITY, WIDTH, run.sh_degree)
 
 
+def unframed(shell: Gaussians, run: Run) -> Gaussians:
+    """The part of the shell that lies outside every photo's frame."""
+    places, is_outside = shell.means.numpy(force=True), np.ones(len(shell), bool)
+    for camera in run.cameras:
+        x, y, z = (places @ camera.rotation.T + camera.translation).T
+        reach = np.maximum(abs(x) * camera.fx / camera.width, abs(y) * camera.fy / camera.height)
+        is_outside &= reach >= z / 2
+    return shell.map(lambda values: values[torch.from_numpy(is_outside)])
+
+
 def _cells(run: Run, index: int) -> tuple[Floats, Floats]:
     """The direction and mean colour of each cell of a photo that is not wholly masked."""
     camera, (photo, mask) = run.cameras[index], run.photos.with_mask(index)

@@ -1,5 +1,6 @@
 """3DGS, changed so that it leaves less in the places that its photos do not look at."""
 
+from dataclasses import replace
 from math import inf
 from typing import ClassVar
 
@@ -8,11 +9,20 @@ import torch
 from pydantic import NonNegativeInt, PositiveFloat
 from torch import Tensor
 
-from viewgap.hooks import Gaussians, Run, TrainingState, gaussians_at, remove_gaussians
+from viewgap.hooks import (
+    Gaussians,
+    Run,
+    Step,
+    TrainingState,
+    add_gaussians,
+    gaussians_at,
+    remove_gaussians,
+)
 from viewgap.methods.gaussian.hook import Weight
 from viewgap.methods.gaussian.recipes.original import Original
 from viewgap.methods.gaussian.start import NEIGHBOURS
 from viewgap.methods.gaussian.wide import sky
+from viewgap.methods.gaussian.wide.exposure import Exposures
 from viewgap.methods.gaussian.wide.poses import clearance
 from viewgap.methods.gaussian.wide.stereo import stereo_points
 from viewgap.spec.rendering import MIN_ALPHA, Unit
@@ -38,13 +48,17 @@ class Teacher(Original):
     near_zone: Weight = 1.25
     """Growth is held back within this many times a camera's distance from the nearest surface."""
     sky: bool = True
-    """Whether it starts inside a far shell."""
+    """Whether it has a far shell."""
+    sky_last: bool = False
+    """Whether it trains over the background, and then gets only the shell that no photo frames."""
     fade: Unit = 0.93
     """The factor on every opacity at each pause. It replaces the resets, unless it is 1."""
     fade_before: NonNegativeInt = 22_500
 
-    _added: list[Gaussians] | None = None
-    """To the start. A student hands its own on to its teachers, to save them the work."""
+    _shell: Gaussians | None = None
+    _stereo: list[Gaussians] | None = None
+    """A student hands these two on to its teachers, to save them the work."""
+    _exposures: Exposures | None = None
     _centres: Tensor
     _zones: Tensor
     _middle: Tensor
@@ -55,17 +69,27 @@ class Teacher(Original):
         self._sky_beyond = SKY_BEGINS * sky.radius(run) if self.sky else inf
         self._centres = self._middle.new_tensor(np.array([c.centre for c in run.cameras]))
         self._zones = self._middle.new_tensor(self.near_zone * clearance(run.cameras, run))
-        if self._added is not None:
+        if self.sky and self._shell is None:
+            self._shell = sky.shell(run).to(run.device)
+        if self._stereo is not None:
             return
-        self._added = [sky.shell(run).to(run.device)] if self.sky else []
+        self._stereo = []
         views = min(self.stereo_views, run.steps // STEPS_A_STEREO_VIEW)
         if views and len((points := stereo_points(run, views)).positions) > NEIGHBOURS:
             usual = (self.start_opacity, self.start_scale, self.sh_degree)
-            self._added.append(gaussians_at(points, *usual).to(run.device))
+            self._stereo.append(gaussians_at(points, *usual).to(run.device))
 
     def start(self, gaussians: Gaussians, run: Run) -> Gaussians:
-        parts = [gaussians, *(self._added or [])]
+        parts = [gaussians]
+        parts += [self._shell] if self._shell and not self.sky_last else []
+        parts += self._stereo if self._stereo and self.stereo_views else []
+        parts[1:] = [_like(gaussians, part) for part in parts[1:]]
         return Gaussians(*map(torch.cat, zip(*(part.parameters() for part in parts), strict=True)))
+
+    def before_step(self, step: Step, number: int, run: Run) -> Step:
+        if self._exposures is None:
+            return step
+        return replace(step, photo=self._exposures.evened(step.photo, step.camera))
 
     def is_due(self, number: int, run: Run) -> bool:
         return super().is_due(number, run) or self._fades(number)
@@ -79,6 +103,10 @@ class Teacher(Original):
             logits.copy_(torch.where(is_near, (self.fade * logits.sigmoid()).logit(1e-7), logits))
             if state.steps_done % (PAUSES_A_SWEEP * self.refine_every) == 0:
                 remove_gaussians(state, logits.sigmoid() < MIN_ALPHA)
+
+    def finish(self, state: TrainingState, run: Run) -> None:
+        if self._shell and self.sky_last:
+            add_gaussians(state, _like(state.gaussians, sky.unframed(self._shell, run)))
 
     def densify(self, state: TrainingState, run: Run) -> None:
         """Right before a camera any error has a large gradient, and growth there makes floaters."""
@@ -105,3 +133,8 @@ class Teacher(Original):
     def _distances(self, state: TrainingState) -> Tensor:
         distances: Tensor = (state.gaussians.means - self._middle).norm(dim=1)
         return distances
+
+
+def _like(model: Gaussians, added: Gaussians) -> Gaussians:
+    """At the model's SH degree, which need not be that of the student who made them."""
+    return replace(added, sh_rest=added.sh_rest.new_zeros(len(added), *model.sh_rest.shape[1:]))
