@@ -17,6 +17,8 @@ from viewgap.spec.files import atomic_write
 log = logging.getLogger(__name__)
 
 MAX_TIME_SHARE = 0.02
+BYTES_A_SECOND = 1e9
+"""About the most that a save reaches. It foretells the cost of one that is larger than the last."""
 
 
 class Checkpoints:
@@ -25,11 +27,12 @@ class Checkpoints:
     def __init__(self, context: Context, min_interval_s: float) -> None:
         self.path = context.work / "checkpoint.npy"
         self._title = f"viewgap.checkpoint 2 {context.key}"
-        self._min_interval_s, self._due = min_interval_s, monotonic() + min_interval_s
+        self._min_interval_s, self._saved_at, self._cost_s = min_interval_s, monotonic(), 0.0
 
-    def save_if_due(self, arrays: Iterable[ArrayLike]) -> None:
-        """`arrays` is taken one at a time, and only if a save is due."""
-        if monotonic() >= self._due:
+    def save_if_due(self, arrays: Iterable[ArrayLike], size: int) -> None:
+        """`arrays`, of about `size` bytes, is taken one at a time, and only if a save is due."""
+        cost_s = max(self._cost_s, size / BYTES_A_SECOND)
+        if monotonic() - self._saved_at >= max(self._min_interval_s, cost_s / MAX_TIME_SHARE):
             self.save(arrays)
 
     def save(self, arrays: Iterable[ArrayLike]) -> None:
@@ -39,8 +42,8 @@ class Checkpoints:
                 np.save(file, array)
                 checksum = _checksum(array, checksum)
             np.save(file, checksum)
-        ended = monotonic()
-        self._due = ended + max(self._min_interval_s, (ended - began) / MAX_TIME_SHARE)
+        self._saved_at = monotonic()
+        self._cost_s = self._saved_at - began
 
     def load(
         self, trust_untitled: Callable[[list[NDArray[Any]]], bool] = lambda _: False

@@ -48,6 +48,7 @@ def test_a_checkpoint_that_is_damaged_anywhere_means_a_fresh_start(
     cpu, tmp_path, monkeypatch, caplog, seed
 ):
     monkeypatch.setattr(checkpoints, "MIN_INTERVAL_S", 0)
+    monkeypatch.setattr("viewgap.methods.checkpoints.MAX_TIME_SHARE", float("inf"))
     wanted = digest(trainer(cpu, tmp_path).run(10)[0])
     (path,) = tmp_path.rglob("*.npy")
     content, random = bytearray(path.read_bytes()), np.random.default_rng(seed)
@@ -59,10 +60,26 @@ def test_a_checkpoint_that_is_damaged_anywhere_means_a_fresh_start(
 
 
 def test_a_checkpoint_of_another_model_is_not_resumed(tmp_path, caplog):
-    Checkpoints(Context(tmp_path, key="a"), 0).save_if_due([[1, 2]])
+    Checkpoints(Context(tmp_path, key="a"), 0).save_if_due([[1, 2]], 0)
     assert Checkpoints(Context(tmp_path, key="a"), 0).load()[0].tolist() == [1, 2]
     assert Checkpoints(Context(tmp_path, key="b"), 0).load() is None
     assert "other settings or rules" in caplog.text
+
+
+@pytest.mark.parametrize(("size", "saved_at"), [(10**6, [5, 10]), (16 * 10**7, [8]), (10**9, [])])
+def test_even_the_first_checkpoint_waits_until_it_costs_a_fiftieth_of_the_time(
+    tmp_path, monkeypatch, size, saved_at
+):
+    def arrays():
+        found.append(now)
+        yield [1]
+
+    now, found = 0, []
+    monkeypatch.setattr("viewgap.methods.checkpoints.monotonic", lambda: now)
+    saves = Checkpoints(Context(tmp_path), 5)
+    while (now := now + 1) < 13:
+        saves.save_if_due(arrays(), size)
+    assert found == saved_at
 
 
 def test_each_pass_takes_every_view_once_in_a_new_order(cpu, tmp_path):

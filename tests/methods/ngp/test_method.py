@@ -104,6 +104,7 @@ def test_a_killed_fit_resumes_to_the_same_model(fit, launch, tmp_path, monkeypat
             raise KeyboardInterrupt
 
     monkeypatch.setattr(ngp_method, "MIN_INTERVAL_S", 0)
+    monkeypatch.setattr("viewgap.methods.checkpoints.MAX_TIME_SHARE", float("inf"))
     with pytest.raises(KeyboardInterrupt):
         fit(launch, kill, **settings)
     resumed, _ = fit(launch, lambda task, done, *_: seen.append(done), **settings)
@@ -113,6 +114,7 @@ def test_a_killed_fit_resumes_to_the_same_model(fit, launch, tmp_path, monkeypat
 
 def test_a_damaged_checkpoint_starts_the_fit_again(fit, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(ngp_method, "MIN_INTERVAL_S", 0)
+    monkeypatch.setattr("viewgap.methods.checkpoints.MAX_TIME_SHARE", float("inf"))
     whole, _ = fit(start("cpu"), grid_every=2)
     path = tmp_path / "checkpoints" / "checkpoint.npy"
     content = bytearray(path.read_bytes())

@@ -24,6 +24,11 @@ def arrays_of(state: TrainingState, seconds: float) -> Iterator[ArrayLike]:
         yield [] if tensor is None else tensor.cpu().numpy()
 
 
+def size_of(state: TrainingState) -> int:
+    """In bytes, of the parameters and their two moments."""
+    return 3 * sum(tensor.nbytes for tensor in state.gaussians.parameters())
+
+
 def finished(state: TrainingState) -> TrainingState:
     """Without what only further steps would need."""
     nothing = TrainingState.start(state.gaussians.map(lambda values: values[:0]))

@@ -110,7 +110,7 @@ class Loop:
             note = f"{len(state.gaussians):,} Gaussians, loss {loss:.4f}"
             self._context.progress("Training", state.steps_done, last, note)
             if state.steps_done < last and not any(guard.has_state for guard in self._guards):
-                saves.save_if_due(checkpoints.arrays_of(state, seconds))
+                saves.save_if_due(checkpoints.arrays_of(state, seconds), checkpoints.size_of(state))
         began = perf_counter()
         for hook in self._hooks:
             hook.finish(state, self._run)

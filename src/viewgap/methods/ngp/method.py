@@ -17,7 +17,7 @@ from viewgap.methods.ngp.mlp import tensor_cores
 from viewgap.methods.ngp.model import NgpModel, launcher_for
 from viewgap.methods.ngp.photos import TrainingPixels
 from viewgap.methods.ngp.recipe import Recipe, choose_recipe
-from viewgap.methods.ngp.state import MIN_INTERVAL_S, TrainingState, arrays_of, restore
+from viewgap.methods.ngp.state import MIN_INTERVAL_S, TrainingState, arrays_of, restore, size_of
 from viewgap.methods.ngp.volume import Volume
 from viewgap.results.records import Training
 from viewgap.spec.errors import ViewgapError
@@ -82,7 +82,7 @@ class Loop:
             note = f"{state.rays:,} rays, loss {loss:.4f}"
             self._context.progress("Training", state.steps_done, last, note)
             if state.steps_done < last:
-                saves.save_if_due(arrays_of(state))
+                saves.save_if_due(arrays_of(state), size_of(state))
         return state
 
     def _round(self, state: TrainingState, steps: int) -> float:

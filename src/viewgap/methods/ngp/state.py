@@ -79,6 +79,10 @@ def arrays_of(state: TrainingState) -> Iterator[ArrayLike]:
     yield from (tensor.cpu().numpy() for tensor in _tensors(state).values())
 
 
+def size_of(state: TrainingState) -> int:
+    return sum(tensor.nbytes for tensor in _tensors(state).values())
+
+
 def restore(state: TrainingState, saves: Checkpoints) -> bool:
     """False if there is no whole checkpoint. The state is then of no use."""
     if arrays := saves.load():
