@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from viewgap.analysis.gap import Gap
@@ -30,6 +31,12 @@ from viewgap.spec.files import atomic_write
 from viewgap.spec.progress import Progress, silent
 
 PAGE, JSON = "report.html", "report.json"
+
+
+def load_libraries() -> None:
+    """They take most of a small report's time, so whoever is idle beforehand may load them."""
+    for name in ("scipy.stats", "matplotlib.figure", "matplotlib.backends.backend_svg"):
+        import_module(name)
 
 
 def write_folder(

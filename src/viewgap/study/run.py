@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 
-from viewgap.datasets import demo
 from viewgap.metrics.scoring import Scoring
 from viewgap.protocol.holdout import ARMS, Split
 from viewgap.protocol.split import checked_count
@@ -90,6 +89,8 @@ def plan_repeats(
 
 def run_demo(folder: OutputFolder, progress: Progress) -> Summary:
     """A run on a generated scene, with no network."""
+    from viewgap.datasets import demo  # Its tracer needs Numba, which a run on a card does not.
+
     folder.check()
     with folder.lock():
         demo.write_demo_scene(folder.demo_scene, progress)

@@ -16,7 +16,7 @@ from viewgap.methods.plugin import PACKAGE
 from viewgap.methods.registry import make_method
 from viewgap.metrics.scoring import Scoring
 from viewgap.report.findings import Report
-from viewgap.report.output import PAGE, write_folder
+from viewgap.report.output import PAGE, load_libraries, write_folder
 from viewgap.results.ownership import InUse
 from viewgap.results.records import ScoringRecord
 from viewgap.results.search import Missing, find_results
@@ -116,6 +116,7 @@ def _run_overlapped(
     def finish(job: SceneJob) -> None:
         with apart(backend) as other:
             job.run(Tools(method, other), scorer, silent)
+        load_libraries()
 
     tools = Tools(method, backend)
     with ExitStack() as locks, Background() as earlier:
