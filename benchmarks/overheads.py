@@ -1,9 +1,9 @@
 """Time a whole run against its training loops, and then what `--explain` adds to it.
 
-python benchmarks/overheads.py SCENE -o DIR [--holdout FILE] [--lens ignore] [--steps N]
+python benchmarks/overheads.py SCENE -o DIR [--holdout FILE] [--lens ignore] [--steps N] [--folds]
 
 The explanation is added to the finished folder, so its time also has a second check of that folder
-and a second report.
+and a second report. It is left out with `--folds`.
 """
 
 import argparse
@@ -32,15 +32,19 @@ def main():
     parser.add_argument("--holdout")
     parser.add_argument("--lens", default="undistort")
     parser.add_argument("--steps", type=int)
+    parser.add_argument("--folds", action="store_true")
     options = vars(parser.parse_args())
 
     whole = timed(**options)
-    results = [viewgap.Result.load(path) for path in options["output"].glob("*/result.json")]
-    loops = sum(result.method.training.seconds for result in results)
+    results = [viewgap.Result.load(path) for path in options["output"].rglob("result.json")]
+    loops = sum(
+        {each.method.model_sha256: each.method.training.seconds for each in results}.values()
+    )
     device = results[0].environment.device
     print(f"run: {whole:.1f} s, {whole / loops:.2f} times its loops' {loops:.1f} s, on {device}")
-    added = timed(**options, explain=True)
-    print(f"--explain: {added:.1f} s, {added / whole:.0%} of the run", flush=True)
+    if not options["folds"]:
+        added = timed(**options, explain=True)
+        print(f"--explain: {added:.1f} s, {added / whole:.0%} of the run", flush=True)
 
 
 if __name__ == "__main__":
