@@ -21,7 +21,7 @@ from viewgap.metrics.table import NetworkRecord
 from viewgap.results.ownership import locked
 from viewgap.results.search import find_results
 from viewgap.scene import photos
-from viewgap.study import runner
+from viewgap.study import runner, work
 from viewgap.study import scene as study_scene
 
 pytestmark = pytest.mark.usefixtures("offline")
@@ -160,9 +160,9 @@ def musiq(monkeypatch):
         return Network()
 
     monkeypatch.setitem(sys.modules, "viewgap.metrics.musiq", SimpleNamespace(load=load))
-    runner._scorer.cache_clear()
+    work._scorer.cache_clear()
     yield Network
-    runner._scorer.cache_clear()
+    work._scorer.cache_clear()
 
 
 @pytest.mark.parametrize("metric", ["lpips", "musiq"])

@@ -50,7 +50,7 @@ def locked(
     """
     from filelock import FileLock, Timeout  # Slow to import, and pose-only commands lock nothing.
 
-    lock = FileLock(folder / name, timeout=-1 if wait else 0)
+    lock = FileLock(folder / name, timeout=-1 if wait else 0, thread_local=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

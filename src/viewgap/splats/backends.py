@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from shutil import which
@@ -61,11 +62,17 @@ def start_backend(name: str) -> Backend:
 @contextmanager
 def apart(backend: Backend) -> Iterator[Backend]:
     """For another thread: a back end of the same kind, whose work does not queue behind its."""
-    stream = torch.cuda.Stream() if backend.device.type == "cuda" else None
+    stream = _side_stream(backend.device) if backend.device.type == "cuda" else None
     if stream:
         stream.wait_stream(torch.cuda.default_stream())
     with torch.cuda.stream(stream):
         yield start_backend(backend.name)
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """Always the same, since torch keeps spare memory for each stream."""
+    return torch.cuda.Stream(device)
 
 
 def _has_nvidia_driver() -> bool:

@@ -29,9 +29,10 @@ from viewgap.results.records import Inputs, MethodRecord, Result, SavedModel, Sc
 from viewgap.scene.photos import Photos
 from viewgap.scene.warnings import gathering_warnings
 from viewgap.spec.files import file_sha256
-from viewgap.spec.progress import Progress
+from viewgap.spec.progress import Progress, silent
 from viewgap.spec.settings import MethodSettings
 from viewgap.splats.backend import Backend
+from viewgap.splats.backends import apart
 from viewgap.study.fitting import fit_in, training_scene
 
 log = logging.getLogger(__name__)
@@ -220,6 +221,12 @@ class SceneJob(Job):
             ):
                 provenance = replace(provenance, points=self.inputs.points)
                 score_arm(model, provenance, self.open_photos(), arm, scorer, into, told)
+
+    def run_apart(self, tools: Tools, scorer: Scorer) -> None:
+        """`run`, in a thread beside another job's training."""
+        assert tools.backend is not None
+        with apart(tools.backend) as other:
+            self.run(replace(tools, backend=other), scorer, silent)
 
     def _trained(self, arm: Arm, tools: Tools, progress: Progress) -> SavedModel:
         saved = self.model_folder.saved()

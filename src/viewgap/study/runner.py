@@ -3,17 +3,13 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
-from functools import lru_cache, partial
+from functools import partial
 from statistics import fmean
 from typing import TypeVar
 
-import torch
-
 from viewgap.analysis.grid import arrange
 from viewgap.evaluation.scorer import Scorer, scoring_device
-from viewgap.methods.base import Method
 from viewgap.methods.plugin import PACKAGE
-from viewgap.methods.registry import make_method
 from viewgap.metrics.scoring import Scoring
 from viewgap.report.findings import Report
 from viewgap.report.output import PAGE, load_libraries, write_folder
@@ -22,14 +18,13 @@ from viewgap.results.records import ScoringRecord
 from viewgap.results.search import Missing, find_results
 from viewgap.spec.background import Background
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.progress import Progress, silent
-from viewgap.splats.backend import Backend
-from viewgap.splats.backends import apart, choose_backend
+from viewgap.spec.progress import Progress
 from viewgap.study.executors import ExecutorSettings, Task, execute
 from viewgap.study.explain import explain_jobs
 from viewgap.study.job import Job, SceneJob, Tools
 from viewgap.study.plan import Plan
 from viewgap.study.reference import require_explicable
+from viewgap.study.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +69,8 @@ def run_plan(
     if here:
         if pending:
             (folder.path / PAGE).unlink(missing_ok=True)
-        if here.can_overlap and backend and backend.name in OVERLAPPING:
-            _run_overlapped(pending, here, backend, scorer, progress)
+        if _overlaps(plan, jobs[0]):
+            _run_overlapped(pending, Tools(here, backend), scorer, progress)
         else:
             run_here(pending, Tools(here, backend), scorer, lambda _: progress)
     else:
@@ -104,21 +99,23 @@ def run_here(
             job.run(tools, scorer, progress_of(rank))
 
 
+def _overlaps(plan: Plan, job: SceneJob) -> bool:
+    """Whether it may be saved and scored while the next job trains."""
+    return job.inputs.backend in OVERLAPPING and plan.method_of(job.asked).can_overlap
+
+
 def _run_overlapped(
-    jobs: Sequence[SceneJob], method: Method, backend: Backend, scorer: Scorer, progress: Progress
+    jobs: Sequence[SceneJob], tools: Tools, scorer: Scorer, progress: Progress
 ) -> None:
-    """The same, but a job is saved and scored while the next one trains."""
 
     def told(task: str, done: int, total: int, note: str = "") -> None:
         earlier.raise_if_failed()
         progress(task, done, total, note)
 
     def finish(job: SceneJob) -> None:
-        with apart(backend) as other:
-            job.run(Tools(method, other), scorer, silent)
+        job.run_apart(tools, scorer)
         load_libraries()
 
-    tools = Tools(method, backend)
     with ExitStack() as locks, Background() as earlier:
         for job in jobs:
             locks.enter_context(job.lock())
@@ -169,31 +166,6 @@ def _warn_of_unknown_code(finished: Iterable[SceneJob]) -> None:
         )
 
 
-def _work(
-    job: SceneJob, backend: str, scoring: Scoring, keep_model: bool, wait: bool, progress: Progress
-) -> None:
-    """A worker's task. Without `wait`, a job that another process has is left alone."""
-    with suppress(InUse), job.folder.lock(wait):
-        method = make_method(job.asked)
-        if (method.code_sha256, method.settings) != (job.inputs.code_sha256, job.wanted.settings):
-            raise ViewgapError("The method's code has changed since the study began. Start again.")
-        started = _backend(job.inputs.backend) if job.inputs.backend else None
-        scorer = _scorer(scoring, scoring_device(started, backend))
-        if wait:
-            job.clear_outdated(scorer.record)
-        job.run(Tools(method, started), scorer, progress)
-        if not keep_model:
-            job.folder.drop_model()
-
-
-_backend = lru_cache(1)(choose_backend)
-
-
-@lru_cache(1)
-def _scorer(scoring: Scoring, device: torch.device) -> Scorer:
-    return Scorer(scoring, device, silent)
-
-
 class _Workers:
     """Runs jobs. Those that another process has are passed over, and waited for at the end."""
 
@@ -225,8 +197,7 @@ class _Workers:
     def _execute(self, jobs: Sequence[SceneJob], wait: bool) -> list[SceneJob]:
         """Returns those that neither failed nor are done."""
         executor, left = self._plan.executor or ExecutorSettings(), []
-        how = (self._plan.asked_backend, self._scorer.asked, self._keep_models, wait)
-        tasks = [Task(job.label, partial(_work, job, *how), job.folder.log) for job in jobs]
+        tasks = [self._task(job, wait) for job in jobs]
         with closing(execute(tasks, executor, self._plan.folder.executor)) as events:
             for event in events:
                 self._running[event.task] = event.fraction
@@ -234,10 +205,16 @@ class _Workers:
                     del self._running[event.task]
                 if event.state == "done":
                     left += self._unless_done(jobs[event.task])
+                    load_libraries()
                 elif event.state == "failed":
                     self._fail(jobs[event.task], event.error or UNFINISHED)
                 self._show()
         return left
+
+    def _task(self, job: SceneJob, wait: bool) -> Task:
+        work = Work(job, self._plan.asked_backend, self._scorer.asked, self._keep_models, wait)
+        ahead = work.ahead if not wait and _overlaps(self._plan, job) else None
+        return Task(job.label, work.whole, job.folder.log, ahead)
 
     def _unless_done(self, job: SceneJob) -> list[SceneJob]:
         if job.lacking(self._scorer.record):

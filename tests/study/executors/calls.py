@@ -7,7 +7,9 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
+from tests.study.executors.watching import await_file
 from viewgap.spec.errors import ViewgapError
 
 
@@ -30,6 +32,29 @@ def divide(progress):
 def crash(progress):
     print("last words", flush=True)
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def leave(rest, progress):
+    return rest
+
+
+def refuse_once_begun(begun):
+    """A rest that fails while the next task runs."""
+    logging.getLogger("viewgap.test").info("finishing")
+    await_file(begun)
+    refuse(None)
+
+
+def meet(own, other, progress=None):
+    """Ends only if the other runs at the same time."""
+    own.write_text("here")
+    await_file(other)
+    logging.getLogger("viewgap.test").info("%s met", own.name)
+
+
+def meet_ahead(own, other, progress):
+    meet(own, other)
+    return partial(logging.getLogger("viewgap.test").info, "the last rest")
 
 
 def hang(pid_file, progress):

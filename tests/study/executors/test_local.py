@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +43,45 @@ def test_workers_run_at_once(tmp_path):
     next(events)
     assert await_file(pids[0]) != await_file(pids[1])
     events.close()
+
+
+def ahead_of(folder, *pairs):
+    """Tasks, each from what it tries ahead and what it calls otherwise."""
+    tasks = tasks_of(folder, *(call for _, call in pairs))
+    return [replace(task, ahead=ahead) for task, (ahead, _) in zip(tasks, pairs, strict=True)]
+
+
+def test_a_rest_runs_beside_the_next_task_and_keeps_to_its_own_log(local, tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two"
+    first = partial(calls.leave, partial(calls.meet, one, two))
+    tasks = ahead_of(
+        tmp_path,
+        (partial(calls.leave, None), calls.chatter),
+        (first, calls.refuse),
+        (partial(calls.meet_ahead, two, one), calls.refuse),
+    )
+    assert [end.state for end in endings(execute(tasks, local, tmp_path))] == ["done"] * 3
+    logs = [task.log.read_text().splitlines()[1:] for task in tasks]
+    assert "logged" in logs[0]
+    assert logs[1:] == [["one met"], ["two met", "the last rest"]]
+
+
+@pytest.mark.parametrize("fault", [calls.crash, calls.divide, None])
+def test_after_a_failure_beside_a_rest_each_task_is_tried_alone(local, tmp_path, fault):
+    begun, never = tmp_path / "begun", tmp_path / "never"
+    rest = partial(calls.refuse_once_begun, never if fault else begun)
+    second = fault or partial(calls.meet, begun, never)
+    pairs = (partial(calls.leave, rest), calls.chatter), (second, calls.refuse)
+    tasks = ahead_of(tmp_path, *pairs, (None, calls.chatter))
+    ends = endings(execute(tasks, local, tmp_path))
+    assert [end.error for end in ends] == [None, "a photo is missing", None]
+
+
+def test_the_last_rest_fails_its_own_task(local, tmp_path):
+    tasks = ahead_of(tmp_path, (partial(calls.leave, partial(calls.divide, None)), calls.chatter))
+    (end,) = endings(execute(tasks, local, tmp_path))
+    assert end.error == "ZeroDivisionError: division by zero"
+    assert "Traceback" in tasks[0].log.read_text()
 
 
 def test_a_script_needs_no_guard_and_its_worker_dies_with_it(tmp_path):

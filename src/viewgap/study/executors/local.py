@@ -11,6 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
@@ -82,12 +83,15 @@ class _Seat(Thread):
         super().__init__(daemon=True)
         self._env, self._waiting, self._events = env, waiting, events
         self._process: subprocess.Popen[bytes] | None = None
-        self._taking = Lock()
+        self._taking, self._is_closed = Lock(), False
+        self._open: dict[int, Task] = {}
+        """What the worker has: one task, and perhaps the rest of the one before."""
+        self._again: deque[tuple[int, Task]] = deque()
 
     def run(self) -> None:
         try:
-            while order := self._take():
-                self._attend(*order)
+            while self._give() or self._open:
+                self._attend()
         except Exception as error:
             self._events.put(error)
         finally:
@@ -95,17 +99,21 @@ class _Seat(Thread):
 
     def close(self) -> None:
         with self._taking:
+            self._is_closed = True
             if process := self._process:
                 process.kill()
         if self.is_alive():
             self.join()
 
-    def _take(self) -> tuple[subprocess.Popen[bytes], int, Task] | None:
+    def _give(self) -> bool:
+        """Hand the worker another task, if there is one."""
         with self._taking:
+            if self._is_closed:
+                return False
             try:
-                index, task = self._waiting.popleft()
+                index, task = (self._again or self._waiting).popleft()
             except IndexError:
-                return None
+                return False
             # In a session or group of its own, so that Ctrl-C reaches the parent alone.
             self._process = self._process or subprocess.Popen(
                 [sys.executable, "-u", "-c", START, *map(str, sys.path)],
@@ -115,24 +123,41 @@ class _Seat(Thread):
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
-            return self._process, index, task
+        assert self._process.stdin is not None
+        self._open[index], order = task, pickle.dumps((index, pickle.dumps(task)))
+        with suppress(OSError):  # If it has died, reading will show it.
+            self._process.stdin.write(order)
+            self._process.stdin.flush()
+        return True
 
-    def _attend(self, process: subprocess.Popen[bytes], index: int, task: Task) -> None:
-        assert process.stdin is not None
-        assert process.stdout is not None
-        order = pickle.dumps((index, pickle.dumps(task)))
+    def _attend(self) -> None:
+        """Pass on what the worker says, until it is ready for another task."""
+        while self._open:
+            event = self._heard()
+            if event.state == "finishing":
+                self._events.put(replace(event, state="running"))
+                return
+            if event.state == "failed":
+                self._dismiss()  # After a CUDA error, every later call in that process fails too.
+                if len(self._open) > 1:
+                    # Either may be at fault, or just their sharing the memory.
+                    self._again += [(i, replace(t, ahead=None)) for i, t in self._open.items()]
+                    self._open.clear()
+                    return
+            if event.state != "running":
+                del self._open[event.task]
+            self._events.put(event)
+
+    def _heard(self) -> Event:
+        assert self._process is not None
+        assert self._process.stdout is not None
         try:
-            process.stdin.write(order)
-            process.stdin.flush()
-            while (event := pickle.load(process.stdout)).state == "running":
-                self._events.put(event)
+            event: Event = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):  # Windows' broken pipe is EINVAL.
-            code = process.wait()
+            code = self._process.wait()
             how = f"exit code {code}" if code >= 0 else signal.strsignal(-code)
-            event = died(index, task, f"Its process died ({how}).")
-        if event.state == "failed":
-            self._dismiss()  # After a CUDA error, every later call in that process fails too.
-        self._events.put(event)
+            return died(*next(reversed(self._open.items())), f"Its process died ({how}).")
+        return event
 
     def _dismiss(self) -> None:
         if process := self._process:

@@ -8,15 +8,21 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress
 
 NO_CARD = "-1"
 """As CUDA_VISIBLE_DEVICES. Windows takes an empty value for none at all, and shows every card."""
+
+Rest = Callable[[], None]
+"""What is left of a task. It may log, but what it printed would reach the next task's log."""
+
+_FINISHING = ContextVar("whether this thread runs a task's rest", default=False)
 
 
 @dataclass(frozen=True)
@@ -26,13 +32,19 @@ class Task:
     """A module-level function, or a partial of one. It is safe to call again after a kill."""
     log: Path
     """Gains all that the call prints or logs, and its traceback."""
+    ahead: Callable[[Progress], Rest | None] | None = None
+    """A local worker tries this in place of `call`, and runs the rest beside its next task.
+
+    It returns None to have `call` called after all.
+    """
 
 
 @dataclass(frozen=True)
 class Event:
     task: int
     """Its position among the tasks."""
-    state: Literal["running", "done", "failed"]
+    state: Literal["running", "finishing", "done", "failed"]
+    """Only a local worker says `finishing`, and only to its own executor."""
     fraction: float = 0.0
     """`done / total` of the task's latest report."""
     error: str | None = None
@@ -72,19 +84,30 @@ def perform(task: Task, report: Callable[[float], None], every_s: float) -> str 
         with _output_to(task.log):
             print(f"--- {task.name}, {time.strftime('%Y-%m-%d %H:%M:%S')}", file=sys.stderr)
             task.call(progress)
-    except ViewgapError as error:
-        return str(error)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return _reason(error)
     return None
+
+
+def finish(task: Task, rest: Rest) -> str | None:
+    """The same for its rest, in a thread that does nothing else."""
+    _FINISHING.set(True)
+    try:
+        with task.log.open("a", encoding="utf-8", errors="backslashreplace") as log, _logged(log):
+            rest()
+    except Exception as error:
+        return _reason(error)
+    return None
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, ViewgapError) else f"{type(error).__name__}: {error}"
 
 
 @contextmanager
 def _output_to(path: Path) -> Iterator[None]:
     """By descriptor, which also catches compiled code and child processes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    logger, handler = logging.getLogger("viewgap"), logging.StreamHandler()
-    logger.setLevel(logging.INFO)
     faulthandler.enable(2)
     with path.open("ab") as log, ExitStack() as undo:
         _flush()
@@ -94,14 +117,25 @@ def _output_to(path: Path) -> Iterator[None]:
             undo.callback(os.dup2, saved, descriptor)
             os.dup2(log.fileno(), descriptor)
         undo.callback(_flush)
-        logger.addHandler(handler)
-        undo.callback(logger.removeHandler, handler)
-        try:
+        with _logged(sys.stderr):
             yield
-        except Exception:
-            with suppress(OSError):
-                traceback.print_exc()
-            raise
+
+
+@contextmanager
+def _logged(stream: TextIO) -> Iterator[None]:
+    logger, handler = logging.getLogger("viewgap"), logging.StreamHandler(stream)
+    is_finishing = _FINISHING.get()
+    handler.addFilter(lambda _: _FINISHING.get() == is_finishing)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    except Exception:
+        with suppress(OSError):
+            traceback.print_exc(file=stream)
+        raise
+    finally:
+        logger.removeHandler(handler)
 
 
 def _flush() -> None:

@@ -5,12 +5,16 @@ import os
 import pickle
 import signal
 import sys
+from dataclasses import replace
+from functools import partial
 from io import FileIO, TextIOWrapper
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import BinaryIO, TextIO
 
-from viewgap.study.executors.task import Event, ending, perform
+from viewgap.spec.background import Background
+from viewgap.spec.progress import Progress
+from viewgap.study.executors.task import Event, Rest, Task, ending, finish, perform
 
 PR_SET_PDEATHSIG = 1
 REPORT_EVERY_S = 0.2
@@ -28,8 +32,9 @@ def main() -> None:
     sys.stdout, sys.stderr = _unbuffered(1), _unbuffered(2)
     orders: SimpleQueue[tuple[int, bytes]] = SimpleQueue()
     Thread(target=_listen, args=(inbox, orders), daemon=True).start()
+    server = _Server(outbox)
     while True:
-        _serve(*orders.get(), outbox)
+        server.serve(*orders.get())
 
 
 def _unbuffered(descriptor: int) -> TextIO:
@@ -45,15 +50,35 @@ def _listen(inbox: BinaryIO, orders: SimpleQueue[tuple[int, bytes]]) -> None:
         os._exit(1)  # The parent has gone.
 
 
-def _serve(index: int, pickled: bytes, outbox: BinaryIO) -> None:
-    writing = Lock()
+class _Server:
+    def __init__(self, outbox: BinaryIO) -> None:
+        self._outbox, self._writing, self._earlier = outbox, Lock(), Background()
 
-    def send(event: Event) -> None:
-        with writing:
-            outbox.write(pickle.dumps(event))
-            outbox.flush()
+    def serve(self, index: int, pickled: bytes) -> None:
+        task: Task = pickle.loads(pickled)
+        rest: Rest | None = None
 
-    def report(fraction: float) -> None:
-        send(Event(index, "running", fraction))
+        def call(progress: Progress) -> None:
+            nonlocal rest
+            rest = task.ahead(progress) if task.ahead else None
+            self._earlier.wait()
+            if rest is None:
+                task.call(progress)
 
-    send(ending(index, perform(pickle.loads(pickled), report, REPORT_EVERY_S)))
+        def report(fraction: float) -> None:
+            self._send(Event(index, "running", fraction))
+
+        error = perform(replace(task, call=call), report, REPORT_EVERY_S)
+        if error is None and rest is not None:
+            self._send(Event(index, "finishing", 1.0))
+            self._earlier.start(partial(self._finish, index, task, rest))
+        else:
+            self._send(ending(index, error))
+
+    def _finish(self, index: int, task: Task, rest: Rest) -> None:
+        self._send(ending(index, finish(task, rest)))
+
+    def _send(self, event: Event) -> None:
+        with self._writing:
+            self._outbox.write(pickle.dumps(event))
+            self._outbox.flush()
