@@ -120,6 +120,18 @@ def test_a_changed_file_runs_what_is_new_and_reports_on_itself(study, in_process
     assert before.items() <= contents(tmp_path / "out" / "jobs").items()
 
 
+def test_a_dry_run_shows_the_settings_that_tell_methods_apart(study, tmp_path):
+    methods = 'methods = ["3dgs", { name = "3dgs", set = { sh_degree = 1 } }]'
+    listed = study(GAUSSIAN + methods, dry_run=True)
+    assert [job.settings for job in listed.jobs[::2]] == [
+        {"steps": 10},
+        {"steps": 10, "sh_degree": 1},
+    ]
+    words = ["study", str(tmp_path / "study.toml"), "-o", str(tmp_path / "out"), "--dry-run"]
+    shown = CliRunner().invoke(app, words).stdout
+    assert (shown.count("sh_degree=1"), shown.count("steps")) == (2, 0)
+
+
 def test_other_metrics_need_no_training_and_a_damaged_result_is_made_again(study, fits, tmp_path):
     study(GAUSSIAN)
     assert {job.state for job in study(GAUSSIAN, "ssim", dry_run=True).jobs} == {"to score"}

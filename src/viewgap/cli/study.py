@@ -1,6 +1,7 @@
 """`viewgap study`."""
 
 from collections import Counter
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
@@ -13,7 +14,7 @@ from viewgap.cli import options
 from viewgap.cli.console import JOBS_FAILED, RESUMES, show, working
 from viewgap.report.formats import counted
 from viewgap.report.text_table import table, text
-from viewgap.study.summary import JobList, State
+from viewgap.study.summary import JobList, ListedJob, State
 
 if TYPE_CHECKING:
     from viewgap.report.findings import Report
@@ -65,10 +66,21 @@ def show_study(report: "Report", json: bool) -> None:
 
 def _job_table(listed: JobList) -> Table:
     made = table(["Scene", "Method", "Seed", "Results", "State"], [])
+    shared: dict[tuple[str, str], set[str]] = {}
     for job in listed.jobs:
-        cells = (text(job.scene), text(job.method), str(job.seed), Text("\n".join(job.roles)))
+        shared.setdefault((job.scene, job.method), _settings(job)).intersection_update(
+            _settings(job)
+        )
+    for job in listed.jobs:
+        own = sorted(_settings(job) - shared[job.scene, job.method])
+        method = Text("\n  ").join(map(text, (job.method, *own)))
+        cells = (text(job.scene), method, str(job.seed), Text("\n".join(job.roles)))
         made.add_row(*cells, job.state, style="dim" if job.state == "done" else "")
     return made
+
+
+def _settings(job: ListedJob) -> set[str]:
+    return {f"{key}={dumps(value)}" for key, value in job.settings.items()}
 
 
 def _totals(listed: JobList) -> str:

@@ -155,6 +155,8 @@ class Plan:
                     roles=tuple(map(arm_label, job.arms.values())),
                     state=_state(job, record),
                     folder=str(job.folder.own[1].absolute() if job.folder.own else job.folder.path),
+                    settings=job.asked.model_dump(include={"steps", "stop_at"}, exclude_none=True)
+                    | job.asked.overrides,
                 )
                 for job in self.jobs
             )

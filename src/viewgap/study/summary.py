@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from pydantic import Field, JsonValue
+
 from viewgap.analysis.explanation import Cause
 from viewgap.analysis.gap import Gap, gap_rows
 from viewgap.spec.display import Displayed
@@ -37,6 +39,8 @@ class ListedJob(Record):
     """The arm and split of each of its results."""
     state: State
     folder: str
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """Those of the method that the file gives."""
 
 
 class JobList(Document):
