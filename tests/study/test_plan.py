@@ -223,7 +223,7 @@ def test_a_file_from_notepad_is_read(home):
 
 
 READY = {
-    "wide": 5 * 8 * 2 * 2,
+    "wide": 5 * 10,
     "gap": 160,
     "sectors": 4 * 9,
     "nerf": 36,

@@ -79,7 +79,8 @@ class Counts(Experiment):
 class Ablation(Experiment):
     """The paper's Table 16: the extrap arm, plain and with each regulariser."""
 
-    regularisers: Some[str] | None = None
+    regularisers: tuple[str, ...] | None = None
+    """An empty list compares the study's methods alone."""
 
     def arms(self, of: StudyScene) -> Iterable[Arm]:
         return [Arm(of.split, "extrap")]
@@ -93,7 +94,8 @@ class Ablation(Experiment):
                 f"{method} takes no regularisers. Give the ablation its own `methods`, "
                 f"from: {', '.join(recipes())}."
             )
-        return ["", *(f"+{name}" for name in self.regularisers or REGULARISERS)]
+        added = REGULARISERS if self.regularisers is None else self.regularisers
+        return ["", *(f"+{name}" for name in added)]
 
 
 class ViewSelection(Experiment):
