@@ -4,8 +4,8 @@ python benchmarks/forecast.py WORK SCENE RUN [SCENE RUN ...] [--select]
 
 Each RUN is a finished `viewgap run` of that SCENE. `check` sees its extrap arm's training views,
 and has the sector as candidates. Forecasts are compared with the error of the first quick model,
-and with that of the run's own renders, on a grid of pixels that is kept in WORK. `--select` also
-adds three views by each rule.
+and with that of the run's own renders, without and with those as `--model` would give them. The
+grid of pixels that is compared is kept in WORK. `--select` also adds three views by each rule.
 """
 
 import argparse
@@ -35,6 +35,8 @@ from viewgap.splats.backends import choose_backend
 from viewgap.study.scene import KEPT_BYTES, StudyScene
 
 TARGETS = ("quick model", "run")
+GIVEN = "run, as --model"
+"""Nothing is fitted to it."""
 GRID = np.s_[3::6, 3::6]
 """Of the run's pixels."""
 ADDED, SEEDS = 3, (0, 1)
@@ -43,7 +45,7 @@ SELECTION = {"method": "3dgs-wide", "steps": 1_200, "max_size": 112}
 
 
 class View(NamedTuple):
-    signs: Signs
+    signs: dict[str, Signs]
     errors: dict[str, np.ndarray]
     psnrs: dict[str, float]
 
@@ -57,11 +59,16 @@ class Case:
             np.savez(kept, **{key: np.stack([one[key] for one in each]) for key in each[0]})
         with np.load(kept) as file:
             stored = {key: values.astype(np.float32) for key, values in file.items()}
+
+        def signs(i, prefix):
+            logs = {name: stored[prefix + name][i] for name in FITTED.powers}
+            return Signs(logs, stored[f"{prefix}guess"][i])
+
         self.views = [
             View(
-                Signs({key: values[i] for key, values in stored.items()}, stored["guess"][i]),
-                {target: stored[target][i] for target in TARGETS},
-                {target: float(stored[f"{target} PSNR"][i]) for target in TARGETS},
+                dict.fromkeys(TARGETS, signs(i, "")) | {GIVEN: signs(i, "given ")},
+                {target: stored[target][i] for target in (*TARGETS, GIVEN)},
+                {target: float(stored[f"{target} PSNR"][i]) for target in (*TARGETS, GIVEN)},
             )
             for i in range(len(stored["guess"]))
         ]
@@ -78,13 +85,13 @@ class Case:
     def sampled(self, name):
         model, forecaster, photos = self.checked
         photo = Photos(self.scene, settings_of(self.result.photos)).load(name)
-        errors = {
-            "quick model": difference(model, photos, name),
-            "run": (np.float32(Image.open(self.folder.render(name))) - photo) / 255,
-        }
-        signs, size = forecaster.with_signs(photos.camera(name))[1], photo.shape[1::-1]
-        maps = {key: cv2.resize(values, size) for key, values in signs.logs.items()}
-        maps["guess"] = cv2.resize(signs.guess, size)
+        render = np.float32(Image.open(self.folder.render(name))) / 255
+        errors = {"quick model": difference(model, photos, name), "run": render - photo / 255}
+        errors[GIVEN], maps, size = errors["run"], {}, photo.shape[1::-1]
+        for prefix, given in (("", None), ("given ", render)):
+            logs, guess = forecaster.with_signs(photos.camera(name), render=given)[1]
+            for key, values in {**logs, "guess": guess}.items():
+                maps[prefix + key] = cv2.resize(values, size)
         for target, error in errors.items():
             # Blending neighbours would smooth the error, and make it easier to foretell.
             maps[target] = cv2.resize(abs(error).mean(2), size, None, 0, 0, cv2.INTER_NEAREST_EXACT)
@@ -114,8 +121,8 @@ def fitted(cases, names=tuple(FITTED.powers)):
     signs, errors, weights = [], [], []
     for case in cases:
         for view in case.views:
-            errors.append(np.mean([*view.errors.values()], 0)[::7])
-            logs = [view.signs.logs[name][::7] for name in names]
+            errors.append(np.mean([view.errors[target] for target in TARGETS], 0)[::7])
+            logs = [view.signs["run"].logs[name][::7] for name in names]
             signs.append(np.column_stack([np.ones_like(errors[-1]), *logs]))
             weights.append(np.full(len(errors[-1]), 1 / len(case.views) / len(errors[-1])))
     x, y, w = (np.concatenate(each, dtype=float) for each in (signs, errors, weights))
@@ -131,7 +138,7 @@ def fitted(cases, names=tuple(FITTED.powers)):
 
 
 def judged(case, constants, target, maps=True):
-    errors = [constants.error(view.signs) for view in case.views]
+    errors = [constants.error(view.signs[target]) for view in case.views]
     expected, real = [*map(constants.psnr, errors)], [view.psnrs[target] for view in case.views]
     areas = (ause(e, view.errors[target]) for e, view in zip(errors, case.views, strict=True))
     return fmean(areas) if maps else 0, spearmanr(expected, real)[0], fmean(expected) - fmean(real)
@@ -173,7 +180,7 @@ def main():
     cases = [Case(scene, run, options.work) for scene, run in pairs]
     print("Fitted on all:", fitted(cases))
     constants = {case: fitted([other for other in cases if other is not case]) for case in cases}
-    for target in TARGETS:
+    for target in (*TARGETS, GIVEN):
         print(f"\n| {target} | AUSE | Spearman | Error of the mean |\n|---|--:|--:|--:|")
         rows = {case.scene.name: judged(case, constants[case], target) for case in cases}
         values = np.array([*rows.values()])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 
 import viewgap
 from tests.capture import corner
+from tests.splats.cases import balls, cloud
 from tests.tiny import contents, write_scene
 from viewgap.capture.check import quick, run
 from viewgap.capture.check.planning import may_be_blocked
@@ -21,7 +23,10 @@ from viewgap.methods.gaussian.method import GaussianMethod
 from viewgap.scene.colmap import write_model
 from viewgap.scene.model import Camera, View
 from viewgap.scene.photos import Photos
+from viewgap.spec.rendering import RenderConventions
 from viewgap.spec.settings import PhotoSettings
+from viewgap.splats.gaussians import Gaussians
+from viewgap.splats.ply import write_ply
 
 SMALL = {"max_size": 64, "steps": 300, "backend": "cpu"}
 UNSHOT = [f"{index:03}.png" for index in range(12, 36)]
@@ -100,6 +105,36 @@ def test_the_forecast_follows_the_real_error_and_trains_nothing_again(
     assert np.mean(expected) == pytest.approx(np.mean(psnrs), abs=3)
     assert np.mean(ranks) > 0.3
     assert {pose.name for pose in check.suggestions} < set(UNSHOT)
+
+
+def test_the_forecast_for_a_given_model_shows_its_floater(whole, half, tmp_path):
+    folder, shot = shutil.copytree(half[1], tmp_path / "copy"), whole.without(UNSHOT)
+    model = viewgap.load_model(folder / "models" / half[0].models[1])
+    write_ply(tmp_path / "clean.ply", model.gaussians, model.conventions)
+    # Just before the first unshot camera, where no photo looks.
+    camera = whole.views[13].camera
+    ball = balls([[*camera.centre + 0.3 * camera.forward]], [0.02], [0.99], [[1, 0, 1]])
+    ball = replace(ball, sh_rest=torch.zeros_like(model.gaussians.sh_rest[:1]))
+    parts = zip(model.gaussians.parameters(), ball.parameters(), strict=True)
+    write_ply(tmp_path / "mine.ply", Gaussians(*map(torch.cat, parts)), model.conventions)
+    names, found = ["013.png", "034.png"], []
+    for path in (tmp_path / "clean.ply", tmp_path / "mine.ply"):
+        given = whole.without(set(whole.names) - set(names))
+        check = viewgap.check(shot, output=folder, candidates=given, model=path, **SMALL)
+        found.append([np.load(folder / "maps" / f"{name}.npy")[19:24, 30:35] for name in names])
+    spoilt, spared = np.divide(*np.mean(found, (2, 3))[::-1])
+    assert spoilt > 2
+    assert spared == pytest.approx(1, abs=0.01)
+    assert json.loads((folder / "check.json").read_text())["model"] == check.model == str(path)
+    assert "for your model" in (folder / "check.html").read_text()
+
+
+def test_a_given_model_that_does_not_fit_is_refused_before_any_training(whole, demo, tmp_path):
+    write_ply(tmp_path / "other.ply", cloud(50), RenderConventions())
+    for path, cause in ((tmp_path / "other.ply", "line up"), (demo, "one arm's folder")):
+        with pytest.raises(viewgap.ViewgapError, match=cause):
+            viewgap.check(whole, output=tmp_path / "out", model=path, **SMALL)
+    assert not (tmp_path / "out").exists()
 
 
 def test_the_page_fits_a_phone_and_needs_no_network(half, browser):

@@ -22,6 +22,7 @@ def check(
     output: str | Path,
     suggest: int = 5,
     candidates: Scene | str | Path | None = None,
+    model: str | Path | None = None,
     max_size: int | None = None,
     steps: int | None = None,
     lens: str = "undistort",
@@ -33,7 +34,8 @@ def check(
     """Say whether a capture is good enough, where its model will look bad, and where to shoot.
 
     `candidates` are poses in the scene's frame. Each gets a forecast, and the suggestions are
-    chosen among them. The forecast is calibrated for the default `max_size` and `steps`.
+    chosen among them. `model` is one that you trained on these photos, and the forecasts are then
+    for it. They are calibrated for the default `max_size` and `steps`.
     """
     photos = {"lens": lens, "alpha": alpha, "background": as_colour(background)}
     settings = checked(PhotoSettings, max_size=max_size, **photos)
@@ -55,4 +57,7 @@ def check(
     from viewgap.capture.check.run import Asked, run_check
 
     settings = settings.model_copy(update={"max_size": max_size or usual_size(scene)})
-    return run_check(Asked(scene, settings, steps, backend, suggest, given), folder, progress)
+    judged = None if model is None else Path(model)
+    return run_check(
+        Asked(scene, settings, steps, backend, suggest, given, judged), folder, progress
+    )

@@ -21,6 +21,10 @@ def check(
         Path | None,
         Option(metavar="SCENE", help="Forecast the error at these poses, and suggest among them."),
     ] = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Forecast for this model, which you trained on the photos."),
+    ] = None,
     max_size: options.MaxSize = None,
     steps: Annotated[
         int | None, Option(metavar="N", help="Train each quick model for this long.")
@@ -57,6 +61,7 @@ def check(
             output=output,
             suggest=suggest,
             candidates=candidates,
+            model=model,
             max_size=max_size,
             steps=steps,
             lens=lens,

@@ -73,6 +73,8 @@ class Check(Displayed, Document):
     warnings: tuple[str, ...]
     models: tuple[str, ...] = ()
     """Their folders, within `models`."""
+    model: str | None = None
+    """The one that the forecasts are for, if it was given."""
     page: str
 
     def _headline(self) -> str:

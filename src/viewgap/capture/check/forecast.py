@@ -73,7 +73,7 @@ FITTED = Constants(
 class Forecast:
     camera: Camera
     colour: Pixels
-    """The models' mean render."""
+    """The render that it is for, or else the models' mean one."""
     error: Image
     psnr: float
     unseen_share: float
@@ -120,13 +120,23 @@ class Forecaster:
         self._training = TrainingViews(views)
         self._residual = models[0]._painted(lessons.residuals)
 
-    def __call__(self, camera: Camera, constants: Constants = FITTED) -> Forecast:
-        return self.with_signs(camera, constants)[0]
+    def __call__(
+        self, camera: Camera, constants: Constants = FITTED, render: Image | None = None
+    ) -> Forecast:
+        """For the first model, or for another's `render` from this pose, which may be larger."""
+        return self.with_signs(camera, constants, render)[0]
 
-    def with_signs(self, camera: Camera, constants: Constants = FITTED) -> tuple[Forecast, Signs]:
+    def with_signs(
+        self, camera: Camera, constants: Constants = FITTED, render: Image | None = None
+    ) -> tuple[Forecast, Signs]:
         first, *others = self._models
         drawn = [first.render(camera), *(model.render(camera, depth=False) for model in others)]
         colours = torch.stack([each.colour.clamp(0, 1) for each in drawn])
+        if render is not None:
+            render = np.asarray(
+                cv2.resize(render, camera.shape[::-1], interpolation=cv2.INTER_AREA)
+            )
+            colours = torch.cat([colours.new_tensor(render)[None], colours])
         stride = max(1, round(sqrt(camera.width * camera.height) / COARSE_SIDE))
         colour, surface = colours.mean(0), surface_of(camera, drawn[0]).every(stride)
         seen = self._training.visibility(surface)
@@ -156,8 +166,8 @@ class Forecaster:
             guess.numpy(force=True) * wide(~seen.framed, 1.5) ** 4,
         )
         error, unseen = constants.error(found), float((wide(seen.count == 0, 2) > 0.8).mean())
-        psnr = constants.psnr(error)
-        forecast = Forecast(camera, to_pixels(mean), error, psnr, unseen, surface, seen.nearest_deg)
+        psnr, shown = constants.psnr(error), to_pixels(mean if render is None else render)
+        forecast = Forecast(camera, shown, error, psnr, unseen, surface, seen.nearest_deg)
         return forecast, found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from viewgap.methods.base import Model
-from viewgap.scene.model import Scene
+from viewgap.scene.model import Camera, Scene
 from viewgap.spec.files import sha256_of
 from viewgap.spec.progress import Progress
 from viewgap.spec.settings import MethodSettings
@@ -46,6 +46,11 @@ KINDS = (_HURRIED, _HURRIED | _UNFADING | {"sh_degree": 2, "sh_rest_rate": 1e-3}
 def usual_size(scene: Scene) -> int:
     shape = scene.views[0].camera.shape
     return round(sqrt(PIXELS * max(shape) / min(shape)))
+
+
+def with_long_side(long_side: int, camera: Camera) -> Camera:
+    scale = long_side / max(camera.shape)
+    return camera.resized(*(max(2, round(scale * side)) for side in camera.shape[::-1]))
 
 
 def quick_models(

@@ -3,14 +3,16 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from viewgap.capture.check import verdict
 from viewgap.capture.check.faults import faulty_photos
 from viewgap.capture.check.forecast import Forecast, Forecaster, Lessons
+from viewgap.capture.check.given import GivenModel
 from viewgap.capture.check.planning import may_be_blocked, most_helpful
-from viewgap.capture.check.quick import quick_models
+from viewgap.capture.check.quick import quick_models, with_long_side
 from viewgap.evaluation.failure import why_failed
 from viewgap.methods.base import Model
 from viewgap.metrics.render import to_pixels
@@ -48,6 +50,7 @@ class Asked:
     backend: str
     suggest: int
     candidates: Scene | None
+    model: Path | None
 
 
 def forecaster_of(models: Sequence[Model], photos: Photos) -> tuple[Forecaster, Lessons]:
@@ -62,13 +65,15 @@ def run_check(asked: Asked, folder: CheckFolder, progress: Progress) -> Check:
     given = given_candidates(scene, asked.candidates) if asked.candidates else None
     photos.check(scene.names)
     backend = choose_backend(asked.backend)
+    judged = GivenModel(asked.model, photos, backend) if asked.model else None
     with locked(folder.path), unfinished(folder.path):
         folder.record.unlink(missing_ok=True)
         homes = quick_models(StudyScene(photos), asked.steps, backend, folder.models, progress)
         models = list(homes.values())
         if failure := why_failed(models[0], photos, scene.names):
             raise ViewgapError(f"A quick model of {scene.name} does not fit it: {failure}")
-        check, new, pictures = _Examination(asked, photos, models, folder, progress).check(given)
+        examination = _Examination(asked, photos, models, judged, folder, progress)
+        check, new, pictures = examination.check(given)
         check = check.model_copy(update={"models": tuple(home.name for home in homes)})
         with atomic_write(folder.page) as file:
             file.write(check_page(check, Poses.of(scene), new, pictures).encode())
@@ -83,10 +88,11 @@ class _Examination:
         asked: Asked,
         photos: Photos,
         models: Sequence[Model],
+        judged: GivenModel | None,
         folder: CheckFolder,
         progress: Progress,
     ) -> None:
-        self._asked, self._photos, self._models = asked, photos, models
+        self._asked, self._photos, self._models, self._judged = asked, photos, models, judged
         self._folder, self._progress, self._scene = folder, progress, asked.scene
         self._forecaster, lessons = forecaster_of(models, photos)
         with atomic_write(folder.lessons) as file:
@@ -102,7 +108,7 @@ class _Examination:
         stretches = verdict.stretches(poses, layout, viewpoints)
         named: dict[str, Forecast] = {}
         if given and candidates:
-            sized = [_with_long_side(max(like.shape), view.camera) for view in candidates.views]
+            sized = [with_long_side(max(like.shape), view.camera) for view in candidates.views]
             pool, forecasts = given, self._forecasts("candidates", given, sized)
             named = dict(zip(candidates.names, forecasts, strict=True))
         chosen = most_helpful(forecasts, spots(scene, pool), self._asked.suggest)
@@ -133,6 +139,7 @@ class _Examination:
             suggestions=tuple(suggestions),
             viewpoints=tuple(viewpoints),
             warnings=self._photos.warnings,
+            model=str(self._asked.model.absolute()) if self._asked.model else None,
             page=str(self._folder.page.absolute()),
         )
         new = np.stack([pool.centres[rows], pool.forwards[rows]])
@@ -141,7 +148,9 @@ class _Examination:
     def _forecasts(self, what: str, pool: Candidates, likes: Sequence[Camera]) -> list[Forecast]:
         found: list[Forecast] = []
         for like, *pose in zip(likes, pool.centres, pool.forwards, pool.ups, strict=True):
-            found.append(self._forecaster(camera_at(self._scene, like, *pose)))
+            camera = camera_at(self._scene, like, *pose)
+            render = self._judged.render(camera) if self._judged else None
+            found.append(self._forecaster(camera, render=render))
             self._progress(f"Forecasting at {what}", len(found), len(likes))
         return found
 
@@ -173,7 +182,7 @@ class _Examination:
 
     def _framing(self, forecast: Forecast) -> Pixels:
         camera = forecast.camera
-        large = _with_long_side(max(FRAMING_SIDE, *camera.shape), camera)
+        large = with_long_side(max(FRAMING_SIDE, *camera.shape), camera)
         renders = [model.render(large, depth=False).colour.clamp(0, 1) for model in self._models]
         return to_pixels(np.mean([render.numpy(force=True) for render in renders], 0))
 
@@ -196,8 +205,3 @@ def _viewpoints(scene: Scene) -> Candidates:
     return replace(
         pool, centres=pool.centres[rows], forwards=pool.forwards[rows], ups=pool.ups[rows]
     )
-
-
-def _with_long_side(long_side: int, camera: Camera) -> Camera:
-    scale = long_side / max(camera.shape)
-    return camera.resized(*(max(2, round(scale * side)) for side in camera.shape[::-1]))
