@@ -250,6 +250,16 @@ def test_a_failed_job_fails_alone_and_runs_again(study, in_process, monkeypatch)
     assert (study(COPY + "seeds = 2").missing, len(in_process)) == ((), 1)
 
 
+def test_failed_jobs_are_told_apart_by_their_settings(study, in_process, monkeypatch):
+    monkeypatch.setattr(GaussianMethod, "fit", lambda *_: 1 / 0)
+    methods = 'methods = ["3dgs", { name = "3dgs", set = { sh_degree = 1 } }]'
+    report = study(f"{methods}\n[experiments.ablation]\nregularisers = []")
+    assert sorted(job.label for job in report.missing) == [
+        "ring, 3dgs sh_degree=1, seed 0: extrap (paper)",
+        "ring, 3dgs, seed 0: extrap (paper)",
+    ]
+
+
 @pytest.mark.parametrize("finishes", [True, False])
 def test_a_job_that_another_process_has_is_left_to_it(study, in_process, tmp_path, finishes):
     wanted = study(COPY)

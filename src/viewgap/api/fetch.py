@@ -24,7 +24,7 @@ class FetchedScene(Record):
     name: str
     folder: str
     images: str
-    """The photo folder with the paper's resolution."""
+    """The photo folder with the standard resolution."""
     views: int
     split: BenchmarkMatch | None
     command: str

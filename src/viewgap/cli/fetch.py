@@ -23,7 +23,7 @@ def fetch(
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Where the scenes go.")],
     json: options.Json = False,
 ) -> None:
-    """Download benchmark scenes and set them up at the paper's resolution.
+    """Download benchmark scenes and set them up at the standard resolution.
 
     Scenes come in whole archives: 0.7 GB for truck and train, 4.5 GB for flowers and treehill,
     and 12.5 GB for the rest of Mip-NeRF 360.
@@ -43,4 +43,4 @@ def fetch(
     )
     show(table(["Scene", "Photos", "Split"], ["Views"], rows), "")
     for scene in fetched.scenes:
-        show(text(f"To run {scene.name} at the paper's resolution:", "dim"), scene.command)
+        show(text(f"To run {scene.name} at the standard resolution:", "dim"), scene.command)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from json import dumps
 
 from viewgap.analysis.labels import split_label
 from viewgap.evaluation.arm import score_arm
@@ -161,7 +162,8 @@ class SceneJob(Job):
     def label(self) -> str:
         first, *others = self.arms.values()
         more = f" and {len(others)} more" if others else ""
-        method = f"{self.asked.name}, seed {self.wanted.seed}"
+        changed = "".join(f" {key}={dumps(value)}" for key, value in self.asked.overrides.items())
+        method = f"{self.asked.name}{changed}, seed {self.wanted.seed}"
         return f"{self.asked.scene}, {method}: {arm_label(first)}{more}"
 
     def is_begun(self) -> bool:
