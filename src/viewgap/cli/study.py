@@ -66,13 +66,12 @@ def show_study(report: "Report", json: bool) -> None:
 
 def _job_table(listed: JobList) -> Table:
     made = table(["Scene", "Method", "Seed", "Results", "State"], [])
+    jobs = [(job, _settings(job)) for job in listed.jobs]
     shared: dict[tuple[str, str], set[str]] = {}
-    for job in listed.jobs:
-        shared.setdefault((job.scene, job.method), _settings(job)).intersection_update(
-            _settings(job)
-        )
-    for job in listed.jobs:
-        own = sorted(_settings(job) - shared[job.scene, job.method])
+    for job, settings in jobs:
+        shared[job.scene, job.method] = shared.get((job.scene, job.method), settings) & settings
+    for job, settings in jobs:
+        own = sorted(settings - shared[job.scene, job.method])
         method = Text("\n  ").join(map(text, (job.method, *own)))
         cells = (text(job.scene), method, str(job.seed), Text("\n".join(job.roles)))
         made.add_row(*cells, job.state, style="dim" if job.state == "done" else "")

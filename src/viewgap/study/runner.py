@@ -107,6 +107,7 @@ def _overlaps(plan: Plan, job: SceneJob) -> bool:
 def _run_overlapped(
     jobs: Sequence[SceneJob], tools: Tools, scorer: Scorer, progress: Progress
 ) -> None:
+    """As `run_here`, but a job is saved and scored while the next one trains."""
 
     def told(task: str, done: int, total: int, note: str = "") -> None:
         earlier.raise_if_failed()
