@@ -236,3 +236,9 @@ class Backend(ABC):
             self.finish(state, gradients, step)
             losses.append(loss)
         return losses
+
+    def train_while(
+        self, state: TrainingState, steps: Sequence[Step], meanwhile: Callable[[], None]
+    ) -> list[float]:
+        """`train`, which calls `meanwhile` if the host would otherwise wait for the device."""
+        return self.train(state, steps)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from math import isfinite
 from time import perf_counter
 
@@ -76,6 +77,7 @@ class Loop:
         for hook in self._hooks:
             hook.prepare(self._run)
         self._earlier_seconds += perf_counter() - began
+        self._ahead: dict[int, Step] = {}
         self._gradients: Gradients = backend.gradients
         for hook in self._hooks:
             self._gradients = hook.wrap(self._gradients, self._run)
@@ -147,15 +149,20 @@ class Loop:
 
     def steps(self, numbers: range) -> list[Step]:
         """The steps with these numbers. Each pass over the views takes them in a new order."""
-        seed, count = self._run.seed, len(self._run.cameras)
-        orders = {
-            epoch: host_generator(seed, Purpose.VIEW_ORDER, epoch).permutation(count).tolist()
-            for epoch in {(number - 1) // count for number in numbers}
-        }
-        return [self._step(n, orders[(n - 1) // count][(n - 1) % count]) for n in numbers]
+        return [self._ahead.pop(number, None) or self._step(number) for number in numbers]
 
-    def _step(self, number: int, view: int) -> Step:
+    def _look_ahead(self, numbers: range) -> None:
+        """Prepare steps while the card is busy, as long as their photos need no more memory."""
+        # A user's hook may change its next steps in a pause.
+        for number in () if self._guards else numbers:
+            step = self._ahead[number] = self._ahead.get(number) or self._step(number)
+            if not self._run.photos.keeps(step.photo):
+                break
+
+    def _step(self, number: int) -> Step:
         recipe, run = self._recipe, self._run
+        epoch, turn = divmod(number - 1, len(run.cameras))
+        view = _view_order(run.seed, epoch, len(run.cameras))[turn]
         learning = (recipe.degree(number), recipe.rates(number, run.extent), recipe.ssim_weight)
         photo, mask = run.photos.with_mask(view)
         step = Step(run.cameras[view], photo, self.conventions, *learning, mask=mask)
@@ -180,7 +187,9 @@ class Loop:
     def _train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
         backend, losses = self._run.backend, []
         if self._gradients == backend.gradients:
-            return backend.train(state, steps)
+            after = state.steps_done + len(steps) + 1
+            look_ahead = partial(self._look_ahead, range(after, after + len(steps)))
+            return backend.train_while(state, steps, look_ahead)
         for step in steps:
             loss, gradients = self._gradients(state, step)
             backend.finish(state, gradients, step)
@@ -198,3 +207,9 @@ class Loop:
                 f"Every Gaussian was pruned by step {state.steps_done}. Check that the scene's "
                 "points and poses share one frame, or train for more --steps."
             )
+
+
+@lru_cache(maxsize=2)
+def _view_order(seed: int, epoch: int, count: int) -> list[int]:
+    order: list[int] = host_generator(seed, Purpose.VIEW_ORDER, epoch).permutation(count).tolist()
+    return order

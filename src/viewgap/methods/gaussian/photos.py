@@ -31,6 +31,7 @@ class TrainingPhotos:
             log.info("The photos do not all fit on the card, so some are streamed to it.")
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             self._kept = list(pool.map(_load, views, homes))
+        self._identities = {id(photo) for photo, _ in self._kept}
         self.cameras = [view.camera for view in views]
         self._rest = views[len(homes) :]
 
@@ -39,6 +40,10 @@ class TrainingPhotos:
 
     def __getitem__(self, index: int) -> Tensor:
         return self.with_mask(index)[0]
+
+    def keeps(self, photo: Tensor) -> bool:
+        """Whether this very tensor stays in memory anyway."""
+        return id(photo) in self._identities
 
     def with_mask(self, index: int) -> tuple[Tensor, Tensor | None]:
         index, kept = range(len(self))[index], len(self._kept)

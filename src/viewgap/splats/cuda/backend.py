@@ -1,6 +1,6 @@
 """Renders and batches of steps, and growing the buffers when one needs more room."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -106,10 +106,16 @@ class CudaBackend(Backend):
         apply_adam(state, gradients, rates)
 
     def train(self, state: TrainingState, steps: Sequence[Step]) -> list[float]:
+        return self.train_while(state, steps, lambda: None)
+
+    def train_while(
+        self, state: TrainingState, steps: Sequence[Step], meanwhile: Callable[[], None]
+    ) -> list[float]:
         losses: list[float] = []
         for part in with_photos_on(self.device, steps):
             while part:
-                done = self._finished(Batch(self._card, state, part, self._capacity).train())
+                outcome = Batch(self._card, state, part, self._capacity).train(meanwhile)
+                done = self._finished(outcome)
                 losses += done
                 part = part[len(done) :]
         return losses

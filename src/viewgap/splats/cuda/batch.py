@@ -23,6 +23,8 @@ from viewgap.splats.gaussians import Gaussians
 FUSED_WEIGHTS = (2.0**-10, 2.0**4)
 # Recording a graph costs about as much as launching this many steps without one.
 WORTH_RECORDING = 4
+# The host packs the next frames while the card works through these.
+FRAMES_AT_ONCE = 16
 
 
 class _Kind(NamedTuple):
@@ -49,10 +51,9 @@ class Batch:
         self._kinds = [_kind(step) for step in steps]
         virtual = [step.virtual_view.camera for step in steps if step.virtual_view]
         cameras = [step.camera for step in steps] + virtual
-        count, first = len(state.gaussians), state.steps_done + 1
-        frames = [step_frame(step, number, count) for number, step in enumerate(steps, first)]
+        self._first = state.steps_done
         self._noisy = any(step.noise.size for step in steps)
-        self._schedule = Schedule(card, frames)
+        self._schedule = Schedule(card, [bytes(constants.FRAME_BYTES)] * len(steps))
         any_loss = any(kind.hosted for kind in self._kinds)
         room = (cameras, capacity, any_loss)
         self._rasteriser = Rasteriser(card, self._schedule, state.gaussians, *room)
@@ -68,10 +69,12 @@ class Batch:
             self._virtual_frames = self._schedule.upload(frames)
             self._virtual_losses = torch.zeros_like(self._schedule.losses)
 
-    def train(self) -> Outcome:
+    def train(self, meanwhile: Callable[[], None]) -> Outcome:
         """Takes the steps that have room, and counts them in the state, also if a loss raises."""
-        first, launchers = self._state.steps_done, self._launchers()
+        first, launchers = self._first, self._launchers()
         for index, kind in enumerate(self._kinds):
+            if index % FRAMES_AT_ONCE == 0:
+                self._send_frames(index)
             begin, *rest = launchers[kind]
             begin()
             if kind.hosted is None:
@@ -83,6 +86,7 @@ class Batch:
             self._find_any_gradient(index, before_loss, join)
             after_loss()
         self._rasteriser.settle(self._backlog, lag=1, finished=True)
+        meanwhile()
         outcome = self._outcome()
         self._state.steps_done = first + len(outcome.losses)
         return outcome
@@ -90,6 +94,7 @@ class Batch:
     def write_gradients(self, out: Gaussians) -> Outcome:
         """Of a batch of one step."""
         (kind,) = self._kinds
+        self._send_frames(0)
         self._arrange_step(kind)
         if kind.hosted is None:
             self._rasteriser.blend()
@@ -102,6 +107,11 @@ class Batch:
         screen = self._blend_backward(by, size, kind.densifies)
         self._rasteriser.write_gradients(screen, self._sums, size, out)
         return self._outcome()
+
+    def _send_frames(self, index: int) -> None:
+        numbered = enumerate(self._steps[index : index + FRAMES_AT_ONCE], self._first + index + 1)
+        count = len(self._state.gaussians)
+        self._schedule.fill(index, [step_frame(step, number, count) for number, step in numbered])
 
     def _launchers(self) -> dict[_Kind, list[Callable[[], None]]]:
         launchers = {}

@@ -46,7 +46,12 @@ class Schedule:
         return [self.frames] if self._camera is None else [self.frames, self._camera]
 
     def upload(self, frames: Sequence[bytes]) -> Tensor:
-        return torch.frombuffer(bytearray().join(frames), dtype=torch.uint8).to(self._device)
+        return _joined(frames).to(self._device)
+
+    def fill(self, index: int, frames: Sequence[bytes]) -> None:
+        """Replace the frames from this one on, without waiting for the card."""
+        joined = _joined(frames)
+        self.frames.narrow(0, index * FRAME_BYTES, len(joined)).copy_(joined, non_blocking=True)
 
     def begin_step(self, virtual_frames: Tensor | None = None) -> None:
         """With the step's own frame, or with its virtual view's, which `resume_step` then ends."""
@@ -67,6 +72,10 @@ class Schedule:
         losses = words[len(self.control) :][: 2 * (begun - halted)]
         marked = zip(losses[::2], losses[1::2], strict=True)
         return Outcome([nan if broken else total / FIXED_ONE for total, broken in marked], pairs)
+
+
+def _joined(frames: Sequence[bytes]) -> Tensor:
+    return torch.frombuffer(bytearray().join(frames), dtype=torch.uint8)
 
 
 def view_frame(camera: Camera, conventions: RenderConventions, sh_degree: int) -> bytes:
