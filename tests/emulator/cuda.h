@@ -14,6 +14,7 @@
 
 #define __device__
 #define __global__
+#define __noinline__
 #define __shared__ static
 #define __launch_bounds__(...)
 

@@ -16,12 +16,12 @@ from viewgap.splats.morton import morton_order
 
 pytest.importorskip("cuda.bindings")
 from viewgap.splats.cuda import backend as engine
-from viewgap.splats.cuda import constants, rasteriser, streaming
+from viewgap.splats.cuda import batch, constants, rasteriser, streaming
 
 
 def trained(backend, batches, gaussians):
     state = TrainingState.start(gaussians.map(torch.clone).to(backend.device), absolute=True)
-    losses = [loss for batch in batches for loss in backend.train(state, batch)]
+    losses = [loss for steps in batches for loss in backend.train(state, steps)]
     return losses, state.steps_done, state_bytes(state)
 
 
@@ -34,6 +34,12 @@ def test_training_has_one_result_whatever_the_threads_or_batches(start_cuda):
     whole = trained(start_cuda(seed=1), [steps], cloud(500))
     assert whole[1] == 5
     assert trained(start_cuda(seed=2), [steps[:2], steps[2:3], steps[3:]], cloud(500)) == whole
+
+
+def test_frames_may_reach_the_card_a_few_at_a_time(start_cuda, monkeypatch):
+    together = trained(start_cuda(), [growing_steps()], cloud(500))
+    monkeypatch.setattr(batch, "FRAMES_AT_ONCE", 2)
+    assert trained(start_cuda(), [growing_steps()], cloud(500)) == together
 
 
 def test_steps_that_outgrow_the_buffers_are_taken_whole(start_cuda, monkeypatch):

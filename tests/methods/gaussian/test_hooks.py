@@ -12,6 +12,7 @@ import torch
 import viewgap
 from tests.methods.gaussian.stage import digest, scene, state_at
 from tests.splats.cases import cloud
+from tests.splats.conftest import start
 from tests.tiny import QUICK, write_scene
 from viewgap.hooks import Hook, Points, add_gaussians, gaussians_at, remove_gaussians
 from viewgap.methods import checkpoints as saving
@@ -187,3 +188,15 @@ def test_nothing_that_a_hook_is_given_leads_to_a_held_out_photo(tmp_path):
 
     viewgap.run(path, output=tmp_path / "out", method=hook(finish=look), **QUICK)
     assert counts == [14, 14]
+
+
+def test_a_hook_is_asked_for_no_step_beyond_its_next_pause(tmp_path):
+    events = []
+    mine = hook(
+        before_step=lambda step, number, run: events.append(number) or step,
+        after_step=lambda state, run: events.append("pause"),
+    )
+    asked = resolved([mine]).model_copy(update={"steps": 8})
+    context = Context(tmp_path, backend=start("emulated"))
+    Loop(scene(True), make_method(asked).hooks, context).run(8)
+    assert events == [1, 2, 3, 4, 5, "pause", 6, 7, 8]

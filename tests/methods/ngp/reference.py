@@ -5,6 +5,7 @@ from itertools import product
 import torch
 
 from viewgap.methods.ngp.field import Parameters
+from viewgap.methods.ngp.launcher import layers_of
 from viewgap.methods.ngp.rays import Rays, harmonics
 from viewgap.methods.ngp.recipe import Recipe
 from viewgap.methods.ngp.volume import Volume
@@ -52,13 +53,17 @@ def features(recipe, table, positions):
     return terms.unflatten(-2, (16, 8)).sum(-2).flatten(-2)
 
 
+def logits(weights, encoded, terms):
+    (a, b), (c, d, e) = layers_of(weights)
+    geometry = (encoded @ a.T).relu() @ b.T
+    inputs = torch.cat([terms, torch.ones_like(geometry[..., :1]), geometry[..., 1:]], -1)
+    return torch.cat([((inputs @ c.T).relu() @ d.T).relu() @ e[:3].T, geometry[..., :1]], -1)
+
+
 def radiance(recipe, parameters, positions, terms):
     """Density and colour."""
-    (a, b), (c, d, e) = parameters.mlps()
-    geometry = (features(recipe, parameters.table, positions) @ a.T).relu() @ b.T
-    inputs = torch.cat([terms, torch.ones_like(geometry[..., :1]), geometry[..., 1:]], -1)
-    colours = (((inputs @ c.T).relu() @ d.T).relu() @ e[:3].T).sigmoid()
-    return (geometry[..., 0] - 1).exp(), colours
+    found = logits(parameters.weights, features(recipe, parameters.table, positions), terms)
+    return (found[..., 3] - 1).exp(), found[..., :3].sigmoid()
 
 
 def parameters_of(volume):

@@ -12,10 +12,10 @@ from tests.methods.gaussian.stage import ring
 from tests.methods.ngp import reference
 from tests.methods.ngp.reference import RECIPE, exact, random_rays, random_volume
 from viewgap.methods.ngp.frame import Frame
-from viewgap.methods.ngp.mlp import tensor_cores
-from viewgap.methods.ngp.model import NgpModel
+from viewgap.methods.ngp.launcher import SIZES
+from viewgap.methods.ngp.model import NgpModel, launcher_for
 from viewgap.methods.ngp.rays import Rig
-from viewgap.methods.ngp.recipe import Recipe
+from viewgap.methods.ngp.recipe import GROUP, Recipe
 from viewgap.methods.ngp.state import TrainingState
 from viewgap.methods.ngp.volume import Samples
 
@@ -98,6 +98,36 @@ def test_a_wall_of_any_density_hides_the_rest_and_has_no_false_gradient(launch):
     assert_close(by_logits, ones.new_tensor([[0.25, 0.25, 0.25, 0], [0, 0, 0, 0]]))
 
 
+def check_mlps(launch, count, tolerances):
+    torch.manual_seed(0)
+    weights, features = 0.25 * torch.randn(sum(SIZES)), torch.randn(count, 32)
+    terms, owners, by_logits = torch.randn(7, 16), torch.randint(7, [count]), torch.randn(count, 4)
+    inputs = [exact(tensor).requires_grad_() for tensor in (weights, features)]
+    wanted = reference.logits(*inputs, exact(terms)[owners])
+    wanted.backward(exact(by_logits))
+
+    seen = launch.mlps(*(each.to(launch.device) for each in (weights, features, terms, owners)))
+    assert distance(seen.logits, wanted) < tolerances[0]
+    if count % GROUP == 0:
+        by_weights = torch.empty_like(weights, device=launch.device)
+        by_features = seen.backward(by_logits.to(launch.device), by_weights)
+        assert distance(by_features, inputs[1].grad) < tolerances[1]
+        layers = zip(by_weights.split(SIZES), inputs[0].grad.split(SIZES), strict=True)
+        assert max(distance(*pair) for pair in layers) < tolerances[1]
+
+
+@pytest.mark.parametrize("count", [1, 75, 2 * GROUP])
+def test_the_mlps_and_their_gradients_match_torch(launch, count):
+    check_mlps(launch, count, (1e-5, 1e-5))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("count", [1, 75, 2 * GROUP])
+def test_tensor_cores_lose_no_more_than_their_ten_bits(count):
+    # Rounding switches a few ReLUs, which moves the gradients more than the values.
+    check_mlps(launcher_for(torch.zeros(1, device="cuda").device), count, (3e-3, 0.05))
+
+
 @pytest.mark.parametrize("count", [9, 90], ids=["padded", "overflowing"])
 def test_a_step_has_the_gradient_of_smooth_l1_over_the_rays_that_fit(launch, count):
     volume = random_volume(launch, RECIPE.model_copy(update={"samples": 2048}))
@@ -116,12 +146,6 @@ def test_a_step_has_the_gradient_of_smooth_l1_over_the_rays_that_fit(launch, cou
     assert distance(outcome.errors, (pixels - colours) * fits[:, None]) < 1e-4
     for found, parameter in zip(state.gradients, parameters, strict=True):
         assert distance(found, parameter.grad) < 1e-2
-
-    state = TrainingState(volume)
-    with tensor_cores(launch.device):
-        state.find_gradients(*batch)
-    assert distance(state.gradients.weights, parameters.weights.grad) < 0.1
-    assert torch.get_float32_matmul_precision() == "highest"
 
 
 def test_adam_matches_torch(launch):

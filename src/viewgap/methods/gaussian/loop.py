@@ -149,7 +149,7 @@ class Loop:
 
     def steps(self, numbers: range) -> list[Step]:
         """The steps with these numbers. Each pass over the views takes them in a new order."""
-        return [self._ahead.pop(number, None) or self._step(number) for number in numbers]
+        return [self._ahead.pop(n) if n in self._ahead else self._step(n) for n in numbers]
 
     def _look_ahead(self, numbers: range) -> None:
         """Prepare steps while the card is busy, as long as their photos need no more memory."""

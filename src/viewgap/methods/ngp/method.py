@@ -13,7 +13,6 @@ import torch
 from viewgap.methods.base import Context, Method, TrainingScene, last_step
 from viewgap.methods.checkpoints import Checkpoints
 from viewgap.methods.ngp.frame import Frame
-from viewgap.methods.ngp.mlp import tensor_cores
 from viewgap.methods.ngp.model import NgpModel, launcher_for
 from viewgap.methods.ngp.photos import TrainingPixels
 from viewgap.methods.ngp.recipe import Recipe, choose_recipe
@@ -76,8 +75,7 @@ class Loop:
         self._context.progress("Training", state.steps_done, last, STARTING)
         while state.steps_done < last:
             began = perf_counter()
-            with tensor_cores(self._device):
-                loss = self._round(state, min(self._recipe.grid_every, last - state.steps_done))
+            loss = self._round(state, min(self._recipe.grid_every, last - state.steps_done))
             state.seconds += perf_counter() - began
             note = f"{state.rays:,} rays, loss {loss:.4f}"
             self._context.progress("Training", state.steps_done, last, note)

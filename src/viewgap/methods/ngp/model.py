@@ -11,7 +11,6 @@ from viewgap.methods.base import Model
 from viewgap.methods.ngp.archive import read_archive, write_archive
 from viewgap.methods.ngp.frame import Frame
 from viewgap.methods.ngp.launcher import Launcher
-from viewgap.methods.ngp.mlp import tensor_cores
 from viewgap.methods.ngp.rays import Rays, Rig
 from viewgap.methods.ngp.recipe import Recipe
 from viewgap.methods.ngp.volume import Blend, Samples, Volume
@@ -43,7 +42,7 @@ class NgpModel(Model):
     def render(
         self, camera: Camera, *, sh_degree: int | None = None, depth: bool = True
     ) -> Rendering:
-        with explain_memory_errors(), tensor_cores(self._device):
+        with explain_memory_errors():
             return self._render(camera, depth)
 
     def save(self, folder: str | Path) -> Path:
@@ -88,8 +87,8 @@ class NgpModel(Model):
         logits = torch.empty_like(samples.points)
         for first in range(0, len(logits), size):
             rows = slice(first, first + size)
-            harmonics = rays.harmonics[samples.owners[rows]]
-            logits[rows] = self.volume.field.evaluate(samples.points[rows], harmonics).logits
+            points, owners = samples.points[rows], samples.owners[rows]
+            logits[rows] = self.volume.field.evaluate(points, rays.harmonics, owners).logits
         return samples, self.volume.blend(samples, logits)
 
 

@@ -46,7 +46,7 @@ class TrainingState:
         """The loss is half the mean squared error, as smooth L1 is for errors within 1."""
         volume, room = self.volume, self.volume.recipe.samples
         samples = volume.sample(rays, room)
-        seen = volume.field.evaluate(samples.points, rays.harmonics[samples.owners])
+        seen = volume.field.evaluate(samples.points, rays.harmonics, samples.owners)
         blend = volume.blend(samples, seen.logits)
         fits = samples.ends[:, None] <= room
         errors = (torch.addcmul(blend.colours, blend.transmittance, backgrounds) - colours) * fits

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viewgap.methods.ngp.cpu import blend, field, march
+from viewgap.methods.ngp.cpu import blend, field, march, mlp
+from viewgap.methods.ngp.launcher import Evaluation
 
 KERNELS: dict[str, Callable[..., None]] = {
     "measure": field.measure,
@@ -41,6 +42,11 @@ class CpuLauncher:
         others = self._pool.map(run, range(1, self._threads))
         run(0)
         list(others)
+
+    def mlps(
+        self, weights: Tensor, features: Tensor, harmonics: Tensor, owners: Tensor
+    ) -> Evaluation:
+        return mlp.evaluate(weights, features, harmonics[owners])
 
 
 def _value(argument: Tensor | int | float) -> Any:

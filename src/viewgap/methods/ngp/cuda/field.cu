@@ -24,41 +24,33 @@ encode(int count, const float4* points, const Level* __restrict__ levels,
     }
 }
 
-// The sum over lanes `first` to this one.
-__device__ inline float sum_from(int first, float value) {
-#pragma unroll
-    for (int step = 1; step < WARP; step *= 2) {
-        float below = __shfl_up_sync(ALL_LANES, value, step);
-        if (lane() - step >= first) value += below;
-    }
-    return value;
-}
-
 __device__ inline void add_fixed(i64* sum, float value) {
     if (value != 0) atomicAdd(reinterpret_cast<u64*>(sum), u64(__float2ll_rn(value * FIXED_ONE)));
 }
 
 // An item is one point at one level. Levels go one after another, so that each stays in the cache.
-// A ray's neighbouring points often share a cell, so each run of such lanes adds up its own first.
+// A thread has one feature of one corner, so that lanes side by side add to the same sector of memory.
+// It follows a stretch of points, since a ray's neighbours often share a cell and can add up first.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-scatter(int items, const float4* points, const Level* levels, const float2* by_features, i64* sums) {
-    int count = items / LEVELS, item = min(thread_in_grid(), items - 1);
-    int level = item / count, i = item % count;
-    float2 gradient = thread_in_grid() < items ? by_features[i * LEVELS + level] : make_float2(0, 0);
-    Cell cell(levels[level], points[i]);
-    u64 key = u64(level) << 48 | u64(cell.low[2]) << 32 | u64(cell.low[1]) << 16 | cell.low[0];
-    u32 firsts = __ballot_sync(ALL_LANES, key != __shfl_up_sync(ALL_LANES, key, 1)) | 1;
-    int first = WARP - 1 - __clz(firsts & (ALL_LANES >> (WARP - 1 - lane())));
-    bool last = lane() == WARP - 1 || (firsts >> lane() & 2);
-#pragma unroll
-    for (int corner = 0; corner < 8; corner++) {
-        float x = sum_from(first, cell.weight(corner) * gradient.x);
-        float y = sum_from(first, cell.weight(corner) * gradient.y);
-        if (last) {
-            add_fixed(sums + 2 * cell.entry(corner), x);
-            add_fixed(sums + 2 * cell.entry(corner) + 1, y);
+scatter(int items, const float4* __restrict__ points, const Level* levels, const float* __restrict__ by_features,
+        i64* sums) {
+    int count = items / LEVELS, stretches = (count + STRETCH - 1) / STRETCH;
+    int feature = threadIdx.x % 2, corner = threadIdx.x / 2 % 8, team = thread_in_grid() / 16;
+    int level = team / stretches, first = team % stretches * STRETCH;
+    if (level >= LEVELS) return;
+    Level own = levels[level];
+    u32 entry = 0;
+    float sum = 0;
+#pragma unroll 4
+    for (int i = first; i < min(first + STRETCH, count); i++) {
+        Cell cell(own, points[i]);
+        if (cell.entry(corner) != entry) {
+            add_fixed(sums + 2 * entry + feature, sum);
+            entry = cell.entry(corner), sum = 0;
         }
+        sum += cell.weight(corner) * by_features[i * FEATURES + 2 * level + feature];
     }
+    add_fixed(sums + 2 * entry + feature, sum);
 }
 
 template <typename Sum>
