@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
+from threading import RLock
 from typing import Any
 from zipfile import is_zipfile
 
@@ -22,6 +23,8 @@ PUBLISHED = {
     "df73285e35b22355a2df87cdb6b70b343713b667eddbda73e1977e0c860835c0",  # lpips's alex.pth
 }
 """Files in the old format, which torch 2.16 will read only on trust. These very bytes have that."""
+_ONE_NETWORK = RLock()
+"""cuDNN's flags are the whole process's, so one thread would restore them under another."""
 
 
 class Unavailable(ViewgapError):
@@ -85,7 +88,7 @@ def full_precision(metric: str, photo: Levels) -> Iterator[None]:
     # By default cuDNN convolves in TF32, which keeps three digits.
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
     try:
-        with torch.inference_mode(), exact:
+        with _ONE_NETWORK, torch.inference_mode(), exact:
             yield
     except torch.OutOfMemoryError as error:
         raise ViewgapError(

@@ -35,7 +35,8 @@ PAGE, JSON = "report.html", "report.json"
 
 def load_libraries() -> None:
     """They take most of a small report's time, so whoever is idle beforehand may load them."""
-    for name in ("scipy.stats", "matplotlib.figure", "matplotlib.backends.backend_svg"):
+    writers = (f"matplotlib.backends.backend_{kind}" for kind in ("svg", "pdf"))
+    for name in ("scipy.stats", "matplotlib.figure", *writers):
         import_module(name)
 
 

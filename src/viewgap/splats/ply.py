@@ -126,7 +126,7 @@ def write_ply(
             file.write(_rows(gaussians, slice(start, start + _ROWS_AT_ONCE)))
 
 
-def _rows(gaussians: Gaussians, rows: slice) -> bytes:
+def _rows(gaussians: Gaussians, rows: slice) -> memoryview:
     part = gaussians.map(lambda tensor: tensor[rows].detach())
     columns = [
         part.means,
@@ -138,7 +138,7 @@ def _rows(gaussians: Gaussians, rows: slice) -> bytes:
         part.quats,
         *([] if part.filter_3d is None else [part.filter_3d[:, None]]),
     ]
-    return torch.cat(columns, dim=1).cpu().numpy().astype("<f4", copy=False).tobytes()
+    return torch.cat(columns, dim=1).cpu().numpy().astype("<f4", copy=False).data
 
 
 def _numbered(prefix: str, count: int) -> list[str]:

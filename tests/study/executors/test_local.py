@@ -66,6 +66,14 @@ def test_a_rest_runs_beside_the_next_task_and_keeps_to_its_own_log(local, tmp_pa
     assert logs[1:] == [["one met"], ["two met", "the last rest"]]
 
 
+def test_two_rests_run_at_once_and_keep_to_their_own_logs(local, tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two"
+    rests = partial(calls.meet, one, two), partial(calls.meet, two, one)
+    tasks = ahead_of(tmp_path, *((partial(calls.leave, rest), calls.refuse) for rest in rests))
+    assert [end.state for end in endings(execute(tasks, local, tmp_path))] == ["done"] * 2
+    assert [task.log.read_text().splitlines()[1:] for task in tasks] == [["one met"], ["two met"]]
+
+
 @pytest.mark.parametrize("fault", [calls.crash, calls.divide, None])
 def test_after_a_failure_beside_a_rest_each_task_is_tried_alone(local, tmp_path, fault):
     begun, never = tmp_path / "begun", tmp_path / "never"

@@ -85,7 +85,7 @@ class _Seat(Thread):
         self._process: subprocess.Popen[bytes] | None = None
         self._taking, self._is_closed = Lock(), False
         self._open: dict[int, Task] = {}
-        """What the worker has: one task, and perhaps the rest of the one before."""
+        """What the worker has: one task, and perhaps the rests of those before."""
         self._again: deque[tuple[int, Task]] = deque()
 
     def run(self) -> None:
@@ -140,7 +140,7 @@ class _Seat(Thread):
             if event.state == "failed":
                 self._dismiss()  # After a CUDA error, every later call in that process fails too.
                 if len(self._open) > 1:
-                    # Either may be at fault, or just their sharing the memory.
+                    # Any may be at fault, or just their sharing the memory.
                     self._again += [(i, replace(t, ahead=None)) for i, t in self._open.items()]
                     self._open.clear()
                     return

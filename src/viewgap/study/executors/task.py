@@ -22,7 +22,7 @@ NO_CARD = "-1"
 Rest = Callable[[], None]
 """What is left of a task. It may log, but what it printed would reach the next task's log."""
 
-_FINISHING = ContextVar("whether this thread runs a task's rest", default=False)
+_FINISHING: ContextVar[Path | None] = ContextVar("the log of this thread's rest", default=None)
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def perform(task: Task, report: Callable[[float], None], every_s: float) -> str 
 
 def finish(task: Task, rest: Rest) -> str | None:
     """The same for its rest, in a thread that does nothing else."""
-    _FINISHING.set(True)
+    _FINISHING.set(task.log)
     try:
         with task.log.open("a", encoding="utf-8", errors="backslashreplace") as log, _logged(log):
             rest()
@@ -124,8 +124,8 @@ def _output_to(path: Path) -> Iterator[None]:
 @contextmanager
 def _logged(stream: TextIO) -> Iterator[None]:
     logger, handler = logging.getLogger("viewgap"), logging.StreamHandler(stream)
-    is_finishing = _FINISHING.get()
-    handler.addFilter(lambda _: _FINISHING.get() == is_finishing)
+    own = _FINISHING.get()
+    handler.addFilter(lambda _: _FINISHING.get() == own)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

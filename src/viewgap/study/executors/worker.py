@@ -18,6 +18,8 @@ from viewgap.study.executors.task import Event, Rest, Task, ending, finish, perf
 
 PR_SET_PDEATHSIG = 1
 REPORT_EVERY_S = 0.2
+RESTS_AT_ONCE = 2
+"""Saving and scoring a model can take longer than a short training."""
 
 
 def main() -> None:
@@ -52,7 +54,7 @@ def _listen(inbox: BinaryIO, orders: SimpleQueue[tuple[int, bytes]]) -> None:
 
 class _Server:
     def __init__(self, outbox: BinaryIO) -> None:
-        self._outbox, self._writing, self._earlier = outbox, Lock(), Background()
+        self._outbox, self._writing, self._earlier = outbox, Lock(), Background(RESTS_AT_ONCE)
 
     def serve(self, index: int, pickled: bytes) -> None:
         task: Task = pickle.loads(pickled)
@@ -61,9 +63,10 @@ class _Server:
         def call(progress: Progress) -> None:
             nonlocal rest
             rest = task.ahead(progress) if task.ahead else None
-            self._earlier.wait()
             if rest is None:
+                self._earlier.wait()
                 task.call(progress)
+            self._earlier.make_room()
 
         def report(fraction: float) -> None:
             self._send(Event(index, "running", fraction))
