@@ -71,8 +71,11 @@ def apart(backend: Backend) -> Iterator[Backend]:
 
 @cache
 def _side_stream(device: torch.device) -> torch.cuda.Stream:
-    """Always the same, since torch keeps spare memory for each stream."""
-    return torch.cuda.Stream(device)
+    """Always the same, since torch keeps spare memory for each stream.
+
+    It goes before training, which never leaves the card idle and would starve it.
+    """
+    return torch.cuda.Stream(device, priority=-2)
 
 
 def _has_nvidia_driver() -> bool:

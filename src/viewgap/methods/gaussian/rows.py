@@ -33,9 +33,9 @@ def take_rows(state: TrainingState, rows: Tensor, is_fresh: Tensor) -> None:
     gaussians, fresh = state.gaussians, is_fresh.nonzero()[:, 0]
     # One tensor at a time, which keeps the peak of memory low.
     for name in PARAMETERS:
-        setattr(gaussians, name, getattr(gaussians, name).index_select(0, rows))
+        setattr(gaussians, name, _taken(getattr(gaussians, name), rows))
         for moments in (state.first_moments, state.second_moments):
-            setattr(moments, name, getattr(moments, name).index_select(0, rows))
+            setattr(moments, name, _taken(getattr(moments, name), rows))
             getattr(moments, name).index_fill_(0, fresh, 0)
     if gaussians.filter_3d is not None:
         gaussians.filter_3d = gaussians.filter_3d[rows]
@@ -48,8 +48,8 @@ def remove_gaussians(state: TrainingState, which: Tensor) -> None:
     if not (isinstance(which, Tensor) and which.dtype == torch.bool and which.shape == (count,)):
         raise ViewgapError(f"`which` must be a bool tensor of shape ({count},), one for each.")
     rows = (~which).nonzero()[:, 0].to(state.gaussians.means.device)
-    state.gaussians = state.gaussians.map(lambda values: values.index_select(0, rows))
-    _change_history(state, lambda values: values.index_select(0, rows))
+    state.gaussians = state.gaussians.map(lambda values: _taken(values, rows))
+    _change_history(state, lambda values: _taken(values, rows))
 
 
 def add_gaussians(state: TrainingState, new: Gaussians) -> None:
@@ -87,6 +87,13 @@ def conformed(given: Gaussians, like: Gaussians) -> Gaussians:
         if not tensors[name].isfinite().all():
             raise ViewgapError(f"`{name}` holds NaN or infinite values.")
     return replace(given, **tensors)
+
+
+def _taken(values: Tensor, rows: Tensor) -> Tensor:
+    # On a card torch gives a row of 16 bytes a whole block, which is 25 times slower than this.
+    if values.shape[1:] == (4,):
+        return values[rows[:, None], torch.arange(4, device=rows.device)]
+    return values.index_select(0, rows)
 
 
 def _change_history(state: TrainingState, change: Callable[[Tensor], Tensor]) -> None:

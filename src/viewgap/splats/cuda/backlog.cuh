@@ -93,9 +93,23 @@ __device__ inline void replay(const Optimised& state, const Backlog& backlog, si
     }
 }
 
+// Starts a group's coefficients on their way to the cache, so that no round of `replay` waits for memory.
+__device__ inline void prefetch_rest(const Optimised& state, size_t group, int members) {
+#ifdef __CUDA_ARCH__
+    constexpr int LINE_FLOATS = 32;
+    auto prefetch = [&](const Tensors& tensors) {
+        const float* slice = tensors.of[SH_REST] + place_of(SH_REST, group, 0);
+        for (int i = lane() * LINE_FLOATS; i < members * REST_WIDTH; i += WARP * LINE_FLOATS)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(slice + i));
+    };
+    prefetch(state.values), prefetch(state.first_moments), prefetch(state.second_moments);
+#endif
+}
+
 // Takes a group's steps before step `now`, of which there is at least one. Leaves its values in `colours`.
 __device__ inline void catch_up(const Optimised& state, const Backlog& backlog, size_t group, int members,
                                 Arrears arrears, int now, Colours& colours) {
+    prefetch_rest(state, group, members);
     const Frame& first = backlog.frames[arrears.since];
     bool has_gradients = arrears.drawn || first.view_penalty;
     if (has_gradients)

@@ -33,6 +33,8 @@ class _Kind(NamedTuple):
     weighed: bool
     densifies: bool
     virtual: bool
+    penalised: bool
+    """By a view penalty, which leaves every colour a gradient, so that none can be deferred."""
     hosted: tuple[int, int] | None
     """The image's shape, for a step that needs the host on its way and so is launched in parts."""
 
@@ -129,10 +131,16 @@ class Batch:
 
     def _fused_step(self, kind: _Kind) -> None:
         self._arrange_step(kind)
-        with self._card.beside(self._coast):
-            self._rasteriser.blend()
-            self._learn(self._photo_gradient(kind.weighed), None, kind.densifies)
+        seen, unseen = partial(self._learn_from_photo, kind), partial(self._coast, kind)
+        # The longer of the two has the first claim on the card.
+        longer, shorter = (unseen, seen) if kind.penalised else (seen, unseen)
+        with self._card.beside(shorter):
+            longer()
         self._add_noise()
+
+    def _learn_from_photo(self, kind: _Kind) -> None:
+        self._rasteriser.blend()
+        self._learn(self._photo_gradient(kind.weighed), None, kind.densifies)
 
     def _before_loss(self, kind: _Kind) -> None:
         """The card does this while the host runs the extra loss."""
@@ -205,9 +213,12 @@ class Batch:
         screen = self._blend_backward(by, size, densifies)
         self._rasteriser.update(self._backlog, screen, self._sums, size)
 
-    def _coast(self) -> None:
-        self._rasteriser.settle(self._backlog, constants.MAX_LAG)
-        self._rasteriser.coast(self._backlog)
+    def _coast(self, kind: _Kind) -> None:
+        settling = coasting = constants.COAST_BLOCKS_PER_PROCESSOR
+        if kind.penalised:
+            settling, coasting = constants.PENALISED_SETTLE_BLOCKS, constants.PENALISED_COAST_BLOCKS
+        self._rasteriser.settle(self._backlog, constants.MAX_LAG, per_processor=settling)
+        self._rasteriser.coast(self._backlog, coasting)
 
     def _add_noise(self) -> None:
         if self._noisy:
@@ -225,5 +236,6 @@ def _kind(step: Step) -> _Kind:
         is_weighed(step),
         step.densifies,
         step.virtual_view is not None,
+        bool(step.view_penalty and step.sh_degree),
         None if fused else step.camera.shape,
     )

@@ -151,15 +151,17 @@ class Rasteriser:
         arguments = (*inputs, *images, absolute, sums, (*others, size))
         self._by_patch("blend_backward", c.BACKWARD_WARPS, *arguments, depth=size is not None)
 
-    def settle(self, backlog: Backlog, lag: int, finished: bool = False) -> None:
+    def settle(
+        self, backlog: Backlog, lag: int, finished: bool = False, per_processor: int = 0
+    ) -> None:
         """Bring up to date the groups that are `lag` steps behind or more."""
-        blocks = self._blocks(c.SHADE_BLOCKS if lag == 1 else c.COAST_BLOCKS_PER_PROCESSOR)
+        blocks = self._blocks(per_processor or c.SHADE_BLOCKS)
         model = (backlog.optimised, backlog.pointers, self._count)
         self._launch("settle", blocks, c.WARP, *model, lag, finished)
 
-    def coast(self, backlog: Backlog) -> None:
+    def coast(self, backlog: Backlog, per_processor: int = c.COAST_BLOCKS_PER_PROCESSOR) -> None:
         model = (backlog.optimised, backlog.pointers, self._count)
-        blocks = self._blocks(c.COAST_BLOCKS_PER_PROCESSOR)
+        blocks = self._blocks(per_processor)
         self._launch("coast", blocks, c.WARP, *model, self._seen_groups)
 
     def update(
