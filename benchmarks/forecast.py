@@ -23,7 +23,7 @@ import viewgap
 from viewgap.capture.check.forecast import FITTED, Constants, Signs
 from viewgap.capture.check.planning import most_helpful
 from viewgap.capture.check.quick import quick_models, usual_size
-from viewgap.capture.check.run import forecaster_of
+from viewgap.capture.check.run import forecaster_of, in_detail
 from viewgap.protocol.selection import add_at_random, add_by_coverage, fixed_set
 from viewgap.protocol.suggestions import given_candidates, spots
 from viewgap.results.folder import ResultFolder
@@ -80,7 +80,8 @@ class Case:
         small = PhotoSettings(lens=lens, max_size=usual_size(self.scene))
         training = Photos(self.scene.without(self.result.holdout.test), small, KEPT_BYTES)
         models = [*quick_models(StudyScene(training), None, backend, self.work, silent).values()]
-        return models[0], forecaster_of(models, training)[0], Photos(self.scene, small)
+        forecaster, _ = forecaster_of(models, training, in_detail(training))
+        return models[0], forecaster, Photos(self.scene, small)
 
     def sampled(self, name):
         model, forecaster, photos = self.checked

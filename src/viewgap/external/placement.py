@@ -84,9 +84,6 @@ class PlacedModel(Model):
     def blend_weights(self, camera: Camera, pixel_weights: Tensor | None = None) -> Tensor:
         return self.model.blend_weights(self._placed(camera), pixel_weights)
 
-    def _painted(self, values: Tensor) -> Model:
-        return replace(self, model=self.model._painted(values), sh_degree=0)
-
     def save(self, folder: str | Path) -> Path:
         return self.model.save(folder)
 

@@ -87,10 +87,6 @@ class Model:
         """(N,) each Gaussian's alpha x transmittance, summed over pixels with (H, W) weights."""
         raise ViewgapError("This model is not made of Gaussians, so it has no blend weights.")
 
-    def _painted(self, values: Tensor) -> "Model":
-        """The same Gaussians over black, each as grey as its value."""
-        raise NotImplementedError
-
     def save(self, folder: str | Path) -> Path:
         """Write the model into `folder`, atomically, and return its file."""
         raise NotImplementedError

@@ -7,21 +7,19 @@ photo's frame the models know nothing, however well they agree, so there it is t
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import log10, sqrt
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
+from viewgap.capture.check.reprojection import Image, Lesson, Reprojector
 from viewgap.evaluation.visibility import DepthView, TrainingViews
 from viewgap.methods.base import Model
 from viewgap.metrics.render import to_pixels
-from viewgap.scene.model import Camera, Mask, Pixels
+from viewgap.scene.model import Camera, Pixels
 from viewgap.splats.backend import Rendering
-
-Image = NDArray[np.float32]
 
 COARSE_SIDE = 80
 """Surfaces are followed into the photos at about this many pixels each way."""
@@ -57,15 +55,16 @@ class Constants(NamedTuple):
 
 
 FITTED = Constants(
-    factor=1.945,
+    factor=1.122,
     powers={
-        "spread": 0.241,
-        "dissent": 0.083,
-        "brightness": 0.096,
-        "residual": 0.147,
-        "angle": 0.119,
+        "spread": 0.139,
+        "dissent": 0.052,
+        "brightness": 0.101,
+        "residual": 0.17,
+        "mismatch": 0.056,
+        "angle": 0.179,
     },
-    square_ratio=1.8,
+    square_ratio=1.74,
 )
 
 
@@ -83,42 +82,21 @@ class Forecast:
     """Both are coarse."""
 
 
-class Lessons(NamedTuple):
-    """All that a forecast needs of the photos' pixels."""
-
-    residuals: Tensor
-    """(N,) the first model's mean squared error where each of its Gaussians shows."""
-    mean_colour: Tensor
-    variance: Tensor
-
-    @classmethod
-    def of(cls, model: Model, views: Iterable[tuple[Camera, Pixels, Mask | None]]) -> Self:
-        assert model.backend is not None
-        device, weights, errors, moments = model.backend.device, 0.0, 0.0, []
-        for camera, pixels, mask in views:
-            photo = torch.tensor(pixels, device=device) / 255
-            counted = torch.tensor(np.ones(camera.shape, bool) if mask is None else mask).to(device)
-            squares = (
-                (model.render(camera, depth=False).colour.clamp(0, 1) - photo).square().mean(2)
-            )
-            weights = weights + model.blend_weights(camera, counted.float())  # type: ignore[assignment]
-            errors = errors + model.blend_weights(camera, counted * squares)  # type: ignore[assignment]
-            moments.append(torch.stack([photo[counted].mean(0), photo[counted].square().mean(0)]))
-        mean, square = torch.stack(moments).mean(0)
-        return cls(torch.as_tensor(errors / (weights + 1e-3)), mean, (square - mean**2).mean())
-
-
 class Forecaster:
     def __init__(
-        self,
-        models: Sequence[Model],
-        photos: Iterable[tuple[Camera, Mask | None]],
-        lessons: Lessons,
+        self, models: Sequence[Model], cameras: Iterable[Camera], lessons: Sequence[Lesson]
     ) -> None:
-        self._models, self._lessons = models, lessons
-        views = [DepthView.of(camera, models[0].render(camera), mask) for camera, mask in photos]
-        self._training = TrainingViews(views)
-        self._residual = models[0]._painted(lessons.residuals)
+        """There is a lesson for each camera."""
+        self._models, views, moments = models, [], []
+        for camera, lesson in zip(cameras, lessons, strict=True):
+            counted = lesson[..., 3] > 0
+            views.append(DepthView.of(camera, models[0].render(camera), counted))
+            values = lesson[counted] / np.float32(255)
+            moments += [(values.mean(0), np.square(values).mean(0))] if len(values) else []
+        self._training, self._reproject = TrainingViews(views), Reprojector(views, lessons)
+        mean, square = np.mean(moments, 0)
+        self._mean_colour, self._variance = mean[:3], (square - mean**2)[:3].mean()
+        self._usual_residual = square[3]
 
     def __call__(
         self, camera: Camera, constants: Constants = FITTED, render: Image | None = None
@@ -138,14 +116,19 @@ class Forecaster:
             )
             colours = torch.cat([colours.new_tensor(render)[None], colours])
         stride = max(1, round(sqrt(camera.width * camera.height) / COARSE_SIDE))
-        colour, surface = colours.mean(0), surface_of(camera, drawn[0]).every(stride)
+        whole = surface_of(camera, drawn[0])
+        mean, surface = colours.mean(0).numpy(force=True), whole.every(stride)
         seen = self._training.visibility(surface)
-        guess = (colour - self._lessons.mean_colour).square().mean(2) + self._lessons.variance
-        residual = self._residual.render(camera, depth=False).colour[..., 0].clamp(min=0)
-        mean, angle = colour.numpy(force=True), np.nan_to_num(seen.nearest_deg, nan=UNSEEN_DEG)
+        guess = np.square(mean - self._mean_colour).mean(2) + self._variance
+        photos = self._reproject(camera, whole.median.numpy(force=True))
+        angle = np.nan_to_num(seen.nearest_deg, nan=UNSEEN_DEG)
 
-        def fine(values: Tensor, pixels: float) -> Image:
-            return np.asarray(cv2.GaussianBlur(values.numpy(force=True), (0, 0), pixels))
+        def fine(values: Image, pixels: float) -> Image:
+            return np.asarray(cv2.GaussianBlur(values, (0, 0), pixels))
+
+        def filled(values: Image) -> Image:
+            usual = values[photos.reached].mean() if photos.reached.any() else self._usual_residual
+            return np.where(photos.reached, values, usual)
 
         def wide(values: NDArray[np.generic], coarse_pixels: float) -> Image:
             size = surface.camera.shape[::-1]
@@ -153,17 +136,21 @@ class Forecaster:
             blurred = cv2.GaussianBlur(coarse, (0, 0), coarse_pixels)
             return np.asarray(cv2.resize(blurred, camera.shape[::-1]))
 
+        dissent = (colours[0] - colours[1:].mean(0)).square().mean(2)
         # Each has a floor, for the sake of its logarithm.
+        spread = wide(colours.var(0).mean(2).numpy(force=True), 2) + 1e-5
         signs = {
-            "spread": wide(colours.var(0).mean(2).numpy(force=True), 2) + 1e-5,
-            "dissent": fine((colours[0] - colours[1:].mean(0)).square().mean(2), 0.8) + 1e-5,
+            "spread": spread,
+            "dissent": fine(dissent.numpy(force=True), 0.8) + 1e-5,
             "brightness": np.square(mean).mean(2) + 2e-3,
-            "residual": fine(residual, 0.7) + 1e-4,
+            # Either is enough to spoil a pixel, which a product could not say.
+            "residual": fine(filled(photos.residual), 0.7) + spread,
+            "mismatch": fine(filled(np.square(photos.colour - mean).mean(2)), 0.7) + 2e-5,
             "angle": wide(np.radians(angle), 1.5) + 0.03,
         }
         found = Signs(
             {name: np.log(values) for name, values in signs.items()},
-            guess.numpy(force=True) * wide(~seen.framed, 1.5) ** 4,
+            guess * wide(~seen.framed, 1.5) ** 4,
         )
         error, unseen = constants.error(found), float((wide(seen.count == 0, 2) > 0.8).mean())
         psnr, shown = constants.psnr(error), to_pixels(mean if render is None else render)

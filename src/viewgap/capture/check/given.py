@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from viewgap.capture.check.forecast import Image
 from viewgap.capture.check.quick import with_long_side
+from viewgap.capture.check.reprojection import Image
 from viewgap.evaluation.failure import why_failed
 from viewgap.external.loading import load
 from viewgap.external.placement import RenderingOptions

@@ -9,10 +9,11 @@ import numpy as np
 
 from viewgap.capture.check import verdict
 from viewgap.capture.check.faults import faulty_photos
-from viewgap.capture.check.forecast import Forecast, Forecaster, Lessons
+from viewgap.capture.check.forecast import Forecast, Forecaster
 from viewgap.capture.check.given import GivenModel
 from viewgap.capture.check.planning import may_be_blocked, most_helpful
 from viewgap.capture.check.quick import quick_models, with_long_side
+from viewgap.capture.check.reprojection import Image, Lesson, lesson_of
 from viewgap.evaluation.failure import why_failed
 from viewgap.methods.base import Model
 from viewgap.metrics.render import to_pixels
@@ -40,6 +41,7 @@ from viewgap.study.scene import KEPT_BYTES, StudyScene
 VIEWPOINTS = 120
 MOST_PICTURED = 12
 FRAMING_SIDE = 480
+DETAIL_SIDE = 640
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +55,20 @@ class Asked:
     model: Path | None
 
 
-def forecaster_of(models: Sequence[Model], photos: Photos) -> tuple[Forecaster, Lessons]:
-    names = photos.scene.names
-    views = ((photos.camera(name), photos.load(name), photos.mask(name)) for name in names)
-    lessons = Lessons.of(models[0], views)
-    return Forecaster(models, ((photos.camera(n), photos.mask(n)) for n in names), lessons), lessons
+def in_detail(photos: Photos) -> Photos:
+    """The same photos, at a size that shows blur and what the quick models leave out."""
+    size = max(DETAIL_SIDE, photos.settings.max_size or 0)
+    return Photos(photos.scene, photos.settings.model_copy(update={"max_size": size}), KEPT_BYTES)
+
+
+def forecaster_of(
+    models: Sequence[Model], photos: Photos, whole: Photos
+) -> tuple[Forecaster, list[Lesson]]:
+    names, lessons = photos.scene.names, []
+    for name in names:
+        render = _mean_render(models, photos.camera(name))
+        lessons.append(lesson_of(whole.load(name), photos.mask(name), render))
+    return Forecaster(models, map(photos.camera, names), lessons), lessons
 
 
 def run_check(asked: Asked, folder: CheckFolder, progress: Progress) -> Check:
@@ -94,10 +105,10 @@ class _Examination:
     ) -> None:
         self._asked, self._photos, self._models, self._judged = asked, photos, models, judged
         self._folder, self._progress, self._scene = folder, progress, asked.scene
-        self._forecaster, lessons = forecaster_of(models, photos)
+        self._whole = in_detail(photos)
+        self._forecaster, lessons = forecaster_of(models, photos, self._whole)
         with atomic_write(folder.lessons) as file:
-            np.savez(file, *(values.numpy(force=True) for values in lessons))
-        self._whole = Photos(asked.scene, asked.settings.model_copy(update={"max_size": 640}))
+            np.savez(file, *lessons)
 
     def check(self, given: Candidates | None) -> tuple[Check, Floats, CheckPictures]:
         scene, poses, candidates = self._scene, Poses.of(self._scene), self._asked.candidates
@@ -183,8 +194,12 @@ class _Examination:
     def _framing(self, forecast: Forecast) -> Pixels:
         camera = forecast.camera
         large = with_long_side(max(FRAMING_SIDE, *camera.shape), camera)
-        renders = [model.render(large, depth=False).colour.clamp(0, 1) for model in self._models]
-        return to_pixels(np.mean([render.numpy(force=True) for render in renders], 0))
+        return to_pixels(_mean_render(self._models, large))
+
+
+def _mean_render(models: Sequence[Model], camera: Camera) -> Image:
+    renders = [model.render(camera, depth=False).colour.clamp(0, 1) for model in models]
+    return np.asarray(np.mean([render.numpy(force=True) for render in renders], 0))
 
 
 def _is_blocked(scene: Scene, forecast: Forecast) -> bool:

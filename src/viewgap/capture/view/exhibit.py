@@ -6,9 +6,9 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-import torch
 
-from viewgap.capture.check.forecast import Forecaster, Lessons, surface_of
+from viewgap.capture.check.forecast import Forecaster, surface_of
+from viewgap.capture.check.reprojection import Lesson
 from viewgap.evaluation.visibility import DepthView, TrainingViews
 from viewgap.external.loading import load
 from viewgap.external.placement import RenderingOptions
@@ -76,10 +76,10 @@ def of_check(folder: CheckFolder, backend: Backend) -> Exhibit:
     homes = (folder.models / name for name in check.models)
     models = [load(home, None, RenderingOptions(), backend, False).model for home in homes]
     with reading(folder.lessons), np.load(folder.lessons) as stored:
-        lessons = Lessons(
-            *(torch.tensor(array, device=backend.device) for array in stored.values())
-        )
-    forecaster = Forecaster(models, ((camera, None) for camera in cameras.values()), lessons)
+        lessons = list(stored.values())
+        if lessons[0].ndim == 1:
+            lessons = [_imagined(models[0], each, lessons[0].mean()) for each in cameras.values()]
+    forecaster = Forecaster(models, cameras.values(), lessons)
     views = (
         {v.name: v.camera for v in read_scene(folder.suggestions).views}
         if check.suggestions
@@ -88,3 +88,9 @@ def of_check(folder: CheckFolder, backend: Backend) -> Exhibit:
     return Exhibit(
         models[0], cameras, None, forecaster, {s.name: views[s.name] for s in check.suggestions}
     )
+
+
+def _imagined(model: Model, camera: Camera, residual: float) -> Lesson:
+    """An earlier check kept only each Gaussian's residual, so a render stands in for the photo."""
+    colour = model.render(camera, depth=False).colour.numpy(force=True)
+    return to_pixels(np.dstack([colour, np.full(camera.shape, max(residual**0.5, 1 / 255))]))

@@ -1,6 +1,5 @@
 """Gaussians as a model that can be rendered and saved."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from torch import Tensor
@@ -8,9 +7,9 @@ from torch import Tensor
 from viewgap.methods.base import Model
 from viewgap.scene.model import Camera
 from viewgap.spec.errors import ViewgapError
-from viewgap.spec.rendering import BLACK, RenderConventions
+from viewgap.spec.rendering import RenderConventions
 from viewgap.splats.backend import Backend, Rendering
-from viewgap.splats.gaussians import SH_DC, Gaussians
+from viewgap.splats.gaussians import Gaussians
 from viewgap.splats.memory import explain_memory_errors
 from viewgap.splats.ply import write_ply
 
@@ -46,12 +45,6 @@ class GaussianModel(Model):
             return self.backend.blend_weights(
                 self.gaussians, camera, self.conventions, pixel_weights
             )
-
-    def _painted(self, values: Tensor) -> Model:
-        grey = ((values - 0.5) / SH_DC)[:, None].repeat(1, 3)
-        gaussians = replace(self.gaussians, sh_dc=grey, sh_rest=grey.new_empty(len(grey), 0, 3))
-        over_black = self.conventions.model_copy(update={"background": BLACK})
-        return GaussianModel(gaussians, over_black, self.backend)
 
     def save(self, folder: str | Path) -> Path:
         write_ply(Path(folder, MODEL_FILE), self.gaussians, self.conventions, self.working_frame)
