@@ -55,16 +55,16 @@ class Constants(NamedTuple):
 
 
 FITTED = Constants(
-    factor=1.122,
+    factor=1.135,
     powers={
-        "spread": 0.139,
-        "dissent": 0.052,
-        "brightness": 0.101,
-        "residual": 0.17,
-        "mismatch": 0.056,
-        "angle": 0.179,
+        "spread": 0.158,
+        "dissent": 0.041,
+        "brightness": 0.09,
+        "residual": 0.167,
+        "mismatch": 0.051,
+        "angle": 0.196,
     },
-    square_ratio=1.74,
+    square_ratio=1.71,
 )
 
 

@@ -19,7 +19,7 @@ from viewgap.study.train import train_model, whole
 
 PIXELS = 160 * 160
 """The same on every device: models of ten times as many pixels foretell no better."""
-MODELS = 5
+MODELS = 4
 STEPS, LEAST_PASSES = 1_600, 5
 # 3DGS whose opacities fade, with rates that suit so short a schedule.
 _HURRIED: dict[str, JsonValue] = {
