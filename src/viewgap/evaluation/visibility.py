@@ -82,7 +82,7 @@ class TrainingViews:
         self._starts = np.cumsum([0, *(1 + photo.median.numel() for photo in photos)])[:-1]
 
     def visibility(self, view: DepthView) -> Visibility:
-        median, blended = (_points(view.camera, depth) for depth in (view.median, view.blended))
+        median, blended = (points_of(view.camera, depth) for depth in (view.median, view.blended))
         counts = torch.zeros(4, median.shape[1], dtype=torch.int32, device=median.device)
         cosines = torch.full_like(median[0], -2)
         rays, normals = median / median.norm(dim=0), _normals(median, view.camera)
@@ -111,21 +111,21 @@ class TrainingViews:
 
     def angles_deg(self, view: DepthView) -> NDArray[np.float32]:
         """(photos, H x W) at each pixel's surface, from its camera. NaN where a photo is blind."""
-        points, parts = _points(view.camera, view.median), []
+        points, parts = points_of(view.camera, view.median), []
         for batch in self._batches(view.camera, points):
             z, pixel = batch.project(points)
             cosines = batch.cosines(points, points / points.norm(dim=0))
             parts.append(cosines.masked_fill(z >= self._limits[1, pixel], torch.nan))
         return torch.cat(parts).clamp(-1, 1).acos().rad2deg().numpy(force=True)
 
-    def _batches(self, camera: Camera, points: Tensor) -> Iterator["_Batch"]:
+    def _batches(self, camera: Camera, points: Tensor) -> Iterator["Projector"]:
         size = max(1, POINTS_AT_ONCE[points.device.type] // points.shape[1])
         photos = zip(self._cameras, self._starts.tolist(), strict=True)
         while some := list(islice(photos, size)):
-            yield _Batch(camera, some, points.device)
+            yield Projector(camera, some, points.device)
 
 
-class _Batch:
+class Projector:
     """Some photos' cameras, in the frame of the camera that is asked about."""
 
     def __init__(
@@ -148,11 +148,15 @@ class _Batch:
         self._heights = tensor([each.height for each in cameras], torch.int64)
         self._starts = tensor([start for _, start in photos], torch.int64)
 
-    def project(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        """Each point's depth in each photo, and the index of its pixel there."""
+    def places(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each point's x, y and depth in each photo, and whether it is in the frame."""
         x, y, z = (self._matrices @ points + self._shifts).unbind(1)
         x, y = x / z, y / z
-        inside = (z > 0) & (x >= 0) & (x < self._widths) & (y >= 0) & (y < self._heights)
+        return x, y, z, (z > 0) & (x >= 0) & (x < self._widths) & (y >= 0) & (y < self._heights)
+
+    def project(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Each point's depth in each photo, and the index of its pixel there."""
+        x, y, z, inside = self.places(points)
         return z, self._starts + (1 + y.long() * self._widths + x.long()) * inside
 
     def cosines(self, points: Tensor, rays: Tensor) -> Tensor:
@@ -176,7 +180,7 @@ def _limits(photo: DepthView) -> Tensor:
     return torch.cat([limits.new_full((3, 1), -torch.inf), limits.flatten(1)], dim=1)
 
 
-def _points(camera: Camera, depth: Tensor) -> Tensor:
+def points_of(camera: Camera, depth: Tensor) -> Tensor:
     """(3, H x W), in the camera's own frame."""
     x = (torch.arange(camera.width, device=depth.device) + 0.5 - camera.cx) / camera.fx
     y = (torch.arange(camera.height, device=depth.device) + 0.5 - camera.cy) / camera.fy

@@ -1,15 +1,17 @@
 """What the nearest photos show of a view's surfaces, and how far the models missed it in them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from viewgap.evaluation.visibility import DepthView
+from viewgap.evaluation.visibility import DepthView, Projector, points_of
 from viewgap.metrics.render import to_pixels
-from viewgap.scene.model import Camera, Floats, Mask, Pixels
+from viewgap.scene.model import Camera, Mask, Pixels
 
 Image = NDArray[np.float32]
 Lesson = NDArray[np.uint8]
@@ -50,19 +52,13 @@ class Reprojector:
     """Blends the photos that see a surface from most nearly the same direction."""
 
     def __init__(self, photos: Sequence[DepthView], lessons: Sequence[Lesson]) -> None:
-        cameras, self._lessons = [photo.camera for photo in photos], lessons
+        self._cameras, self._lessons = [photo.camera for photo in photos], lessons
         self._depths = [photo.median.numpy(force=True) for photo in photos]
-        lenses = np.array([[[c.fx, 0, c.cx], [0, c.fy, c.cy], [0, 0, 1]] for c in cameras])
-        self._matrices = (lenses @ [each.rotation for each in cameras]).astype(np.float32)
-        self._centres = np.array([each.centre for each in cameras])
-        self._shapes = np.array([each.shape for each in cameras], np.float32)
 
     def __call__(self, camera: Camera, depth: Image) -> Reprojected:
-        y, x = np.indices(camera.shape) + 0.5
-        x, y = (x - camera.cx) / camera.fx, (y - camera.cy) / camera.fy
-        # From the camera's centre, for a scene that lies far from its origin.
-        points = np.tensordot(camera.rotation.T, [x * depth, y * depth, depth], 1)
-        weights = self._seen_by(np.s_[:], camera, points[:, ::SURVEY_STRIDE, ::SURVEY_STRIDE])[-1]
+        points = points_of(camera, torch.from_numpy(depth)).view(3, *camera.shape)
+        some = points[:, ::SURVEY_STRIDE, ::SURVEY_STRIDE]
+        weights = self._seen_by(range(len(self._cameras)), camera, some)[-1]
         shares = (weights / (weights.sum(0) + 1e-9)).sum((1, 2))
         chosen = np.argsort(-shares, kind="stable")[:PHOTOS]
         sums, total = np.zeros((*camera.shape, 4), np.float32), np.zeros_like(depth)
@@ -81,15 +77,11 @@ class Reprojector:
         mean = sums / (total[..., None] + 1e-9)
         return Reprojected(mean[..., :3], mean[..., 3], total > 0)
 
-    def _seen_by(self, photos: slice | NDArray[np.intp], camera: Camera, points: Floats) -> Image:
+    def _seen_by(self, photos: Iterable[int], camera: Camera, grid: Tensor) -> Image:
         """(4, photos, H, W) each point's column, row and depth, and the photo's weight there."""
-        rays = points.reshape(3, -1).astype(np.float32)
-        offsets = rays + (camera.centre - self._centres[photos]).astype(np.float32)[..., None]
-        x, y, z = (self._matrices[photos] @ offsets).swapaxes(0, 1)
-        ahead = np.where(z > 0, z, np.float32("inf"))
-        column, row, (heights, widths) = x / ahead, y / ahead, self._shapes[photos].T[..., None]
-        inside = (column > 0) & (column < widths) & (row > 0) & (row < heights)
-        lengths = np.sqrt(np.square(offsets).sum(1)) * np.sqrt(np.square(rays).sum(0))
-        angles = np.arccos(((offsets * rays).sum(1) / (lengths + 1e-30)).clip(-1, 1))
-        found = np.stack([column - 0.5, row - 0.5, z, inside / (angles + LEAST_ANGLE) ** 3])
-        return found.reshape(4, -1, *points.shape[1:])
+        points = grid.flatten(1)
+        projector = Projector(camera, [(self._cameras[i], 0) for i in photos], points.device)
+        x, y, z, inside = projector.places(points)
+        angles = projector.cosines(points, points / points.norm(dim=0)).clamp(-1, 1).acos()
+        found = torch.stack([x - 0.5, y - 0.5, z, (angles + LEAST_ANGLE) ** -3]).where(inside, 0)
+        return found.reshape(4, -1, *grid.shape[1:]).numpy()
