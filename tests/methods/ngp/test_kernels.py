@@ -147,6 +147,13 @@ def test_a_step_has_the_gradient_of_smooth_l1_over_the_rays_that_fit(launch, cou
     for found, parameter in zip(state.gradients, parameters, strict=True):
         assert distance(found, parameter.grad) < 1e-2
 
+    if launch.device.type == "cuda":
+        with_tensor_cores = random_volume(launcher_for(launch.device), volume.recipe)
+        with_tensor_cores.occupancy.min_alpha = volume.occupancy.min_alpha
+        state = TrainingState(with_tensor_cores)
+        state.find_gradients(*batch)
+        assert distance(state.gradients.weights, parameters.weights.grad) < 0.1
+
 
 def test_adam_matches_torch(launch):
     volume = random_volume(launch, RECIPE.model_copy(update={"rate_warmup": 2}))

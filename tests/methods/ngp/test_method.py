@@ -46,6 +46,12 @@ SCENE = TrainingScene(
 )
 
 
+@pytest.fixture(params=["cpu", "emulated", ON_CARD])
+def launch(request):
+    """On a card, the kernels that users get, with tensor cores."""
+    return start(request.param)
+
+
 @pytest.fixture
 def fit(tmp_path, monkeypatch):
     # A slow fit must not leave a checkpoint that the next one would resume from.
