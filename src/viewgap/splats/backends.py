@@ -73,7 +73,7 @@ def apart(backend: Backend) -> Iterator[Backend]:
 def _side_stream(device: torch.device) -> torch.cuda.Stream:
     """Always the same, since torch keeps spare memory for each stream.
 
-    It goes before training, which never leaves the card idle and would starve it.
+    Its work goes before training, which never leaves the card idle.
     """
     return torch.cuda.Stream(device, priority=-2)
 

@@ -90,7 +90,7 @@ def conformed(given: Gaussians, like: Gaussians) -> Gaussians:
 
 
 def _taken(values: Tensor, rows: Tensor) -> Tensor:
-    # On a card torch gives a row of 16 bytes a whole block, which is 25 times slower than this.
+    # On a card torch gives a row of 16 bytes a whole block, which is 7 times slower than this.
     if values.shape[1:] == (4,):
         return values[rows[:, None], torch.arange(4, device=rows.device)]
     return values.index_select(0, rows)

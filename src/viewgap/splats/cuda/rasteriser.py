@@ -152,10 +152,14 @@ class Rasteriser:
         self._by_patch("blend_backward", c.BACKWARD_WARPS, *arguments, depth=size is not None)
 
     def settle(
-        self, backlog: Backlog, lag: int, finished: bool = False, per_processor: int = 0
+        self,
+        backlog: Backlog,
+        lag: int,
+        finished: bool = False,
+        per_processor: int = c.SHADE_BLOCKS,
     ) -> None:
         """Bring up to date the groups that are `lag` steps behind or more."""
-        blocks = self._blocks(per_processor or c.SHADE_BLOCKS)
+        blocks = self._blocks(per_processor)
         model = (backlog.optimised, backlog.pointers, self._count)
         self._launch("settle", blocks, c.WARP, *model, lag, finished)
 
