@@ -38,7 +38,7 @@ PROFILED_STEPS = 100
 TRACED_STEPS = 25
 # The first pattern that matches a kernel's name gives its stage, for either back end.
 STAGES = {
-    "Adam, out of view (overlaps)": r"^(coast|settle)",
+    "Adam, out of view (overlaps)": r"^(coast|anticipate|settle)",
     "SH and its Adam (overlaps)": r"^shade",
     "Adam (cuda: with projection backward)": r"^update|Adam",
     "projection and SH backward": r"(projection|harmonics).*bwd",

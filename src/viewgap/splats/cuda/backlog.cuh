@@ -38,6 +38,11 @@ struct alignas(16) Colours {
     __device__ float* own_rest() { return rest + REST_WIDTH * lane(); }
 };
 
+// For the colours' step, which is taken when the mean has moved on.
+__device__ inline void keep_mean(const Optimised& state, const Backlog& backlog, size_t i) {
+    store(backlog.pending[i].mean, vector_at(state.values.of[MEANS] + 3 * i));
+}
+
 // The view penalty's gradient by the colour that the other camera sees. See forces.py.
 __device__ inline Vector view_penalty_backward(const Frame& frame, Vector mean, const float* rest) {
     Vector change = {};

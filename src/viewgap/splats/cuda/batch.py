@@ -34,7 +34,7 @@ class _Kind(NamedTuple):
     densifies: bool
     virtual: bool
     penalised: bool
-    """By a view penalty, which leaves every colour a gradient, so that none can be deferred."""
+    """By a view penalty, which leaves every colour a gradient, so that only one step can wait."""
     hosted: tuple[int, int] | None
     """The image's shape, for a step that needs the host on its way and so is launched in parts."""
 
@@ -87,7 +87,7 @@ class Batch:
             before_loss, join, after_loss = rest
             self._find_any_gradient(index, before_loss, join)
             after_loss()
-        self._rasteriser.settle(self._backlog, lag=1, finished=True)
+        self._rasteriser.settle(self._backlog, finished=True)
         meanwhile()
         outcome = self._outcome()
         self._state.steps_done = first + len(outcome.losses)
@@ -148,7 +148,7 @@ class Batch:
         self._rasteriser.blend(depth=True)
         self._any_loss.show(self._rasteriser.blended(kind.hosted))
         self._photo_gradient(kind.weighed)
-        self._rasteriser.settle(self._backlog, lag=1)
+        self._rasteriser.settle(self._backlog)
 
     def _join(self, kind: _Kind) -> None:
         assert kind.hosted is not None
@@ -214,11 +214,11 @@ class Batch:
         self._rasteriser.update(self._backlog, screen, self._sums, size)
 
     def _coast(self, kind: _Kind) -> None:
-        settling = coasting = constants.COAST_BLOCKS_PER_PROCESSOR
+        blocks = constants.COAST_BLOCKS_PER_PROCESSOR
         if kind.penalised:
-            settling, coasting = constants.PENALISED_SETTLE_BLOCKS, constants.PENALISED_COAST_BLOCKS
-        self._rasteriser.settle(self._backlog, constants.MAX_LAG, per_processor=settling)
-        self._rasteriser.coast(self._backlog, coasting)
+            blocks = constants.PENALISED_BLOCKS_PER_PROCESSOR
+        self._rasteriser.anticipate(self._backlog, blocks)
+        self._rasteriser.coast(self._backlog, blocks)
 
     def _add_noise(self) -> None:
         if self._noisy:

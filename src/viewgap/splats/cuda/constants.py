@@ -23,13 +23,13 @@ SHADE_BLOCKS = 16
 SHADE_BLOCKS_PER_PROCESSOR = 12
 QUADS_AT_ONCE = 4
 # No group's colours fall further behind, so that none keeps a step waiting while it catches up.
-MAX_LAG = 64
+MAX_LAG = 128
 GROUP_WARPS = 1
 UPDATE_BLOCKS = 16
 # Enough warps to fill the memory bus, and few enough to leave registers for the blends.
 COAST_BLOCKS_PER_PROCESSOR = 6
-# The same under a view penalty, where settling and coasting outlast the blends.
-PENALISED_SETTLE_BLOCKS, PENALISED_COAST_BLOCKS = 10, 8
+# The same under a view penalty, where what is out of view outlasts the blends.
+PENALISED_BLOCKS_PER_PROCESSOR = 8
 # Kernels run side by side on a processor only if they divide its cache alike.
 SHARED_MEMORY_PERCENT = 70
 FLAT_THREADS = 256

@@ -151,17 +151,15 @@ class Rasteriser:
         arguments = (*inputs, *images, absolute, sums, (*others, size))
         self._by_patch("blend_backward", c.BACKWARD_WARPS, *arguments, depth=size is not None)
 
-    def settle(
-        self,
-        backlog: Backlog,
-        lag: int,
-        finished: bool = False,
-        per_processor: int = c.SHADE_BLOCKS,
-    ) -> None:
-        """Bring up to date the groups that are `lag` steps behind or more."""
-        blocks = self._blocks(per_processor)
+    def settle(self, backlog: Backlog, finished: bool = False) -> None:
+        """Bring every group up to date."""
         model = (backlog.optimised, backlog.pointers, self._count)
-        self._launch("settle", blocks, c.WARP, *model, lag, finished)
+        self._launch("settle", self._blocks(c.SHADE_BLOCKS), c.WARP, *model, finished)
+
+    def anticipate(self, backlog: Backlog, per_processor: int) -> None:
+        model = (backlog.optimised, backlog.pointers, self._count)
+        blocks = self._blocks(per_processor)
+        self._launch("anticipate", blocks, c.WARP, *model, self._seen_groups, c.MAX_LAG)
 
     def coast(self, backlog: Backlog, per_processor: int = c.COAST_BLOCKS_PER_PROCESSOR) -> None:
         model = (backlog.optimised, backlog.pointers, self._count)

@@ -37,17 +37,42 @@ __device__ inline Vector own_colour(Staged& staged, const Frame& frame, Vector m
 }
 #endif
 
-// Brings up to date the groups that are at least `lag` steps behind, or all under a view penalty, which
-// leaves each of them a gradient in every step. If `finished`, the current step is over and counts too.
+// Brings every group up to date. If `finished`, the current step is over and counts too.
 extern "C" __global__ void __launch_bounds__(WARP, SHADE_BLOCKS)
-settle(const Control* control, Optimised state, Backlog backlog, int count, int lag, int finished) {
+settle(const Control* control, Optimised state, Backlog backlog, int count, int finished) {
     __shared__ Colours colours;
     if (control->halted && !finished) return;
     int now = control->begun - (finished && !control->halted ? 0 : 1);
-    int latest = now - (control->frame.view_penalty ? 1 : lag);
-    auto is_due = [&](int group) { return backlog.arrears[group].since <= latest; };
-    each_due_group(count, is_due, [&](int group) {
+    each_due_group(count, [&](int group) { return backlog.arrears[group].since < now; }, [&](int group) {
         catch_up(state, backlog, group, members_of(group, count), backlog.arrears[group], now, colours);
+    });
+}
+
+// A group that is out of view needs nothing from the image, so it can take even the current step beside
+// the blends, and does once it is `lag` steps behind. A view penalty leaves a gradient in every step, of
+// which only one can wait. So then each group takes two steps at every other, and half of them at a time.
+// `coast` must follow.
+extern "C" __global__ void __launch_bounds__(WARP, SHADE_BLOCKS)
+anticipate(const Control* control, Optimised state, Backlog backlog, int count, const u32* seen_groups, int lag) {
+    __shared__ Colours colours;
+    if (control->halted) return;
+    int now = control->begun - 1;
+    bool penalised = control->frame.view_penalty;
+    auto is_due = [&](int group) {
+        // `coast` has yet to read what a group carries.
+        if (seen_groups[group] || backlog.carries(group, now)) return false;
+        bool has_turn = penalised && (group / gridDim.x + now) % 2;
+        return has_turn || backlog.arrears[group].since <= now - (penalised ? 1 : lag);
+    };
+    each_due_group(count, is_due, [&](int group) {
+        int members = members_of(group, count);
+        Arrears arrears = backlog.arrears[group];
+#pragma unroll 1
+        for (int until = penalised && arrears.since < now ? now : now + 1; until <= now + 1; until++) {
+            if (penalised && until > now && lane() < members) keep_mean(state, backlog, size_t(group) * WARP + lane());
+            catch_up(state, backlog, group, members, arrears, until, colours);
+            arrears = {until, 0, 0};
+        }
     });
 }
 

@@ -11,7 +11,7 @@ from viewgap.splats.cuda.constants import SHARED_MEMORY_PERCENT, macros
 STAGES = {
     "schedule": ("take_frame",),
     "project": ("project",),
-    "shade": ("shade", "settle"),
+    "shade": ("shade", "settle", "anticipate"),
     "bin": ("claim", "plan", "scatter"),
     "sort": ("sort_chunks", "merge_runs"),
     "blend": ("blend",),

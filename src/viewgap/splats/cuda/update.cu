@@ -64,11 +64,6 @@ __device__ inline bool shape_gradients(const Frame& frame, const Tensors& gaussi
     return drawn;
 }
 
-// For the colours' step, which is taken when the mean has moved on.
-__device__ inline void keep_mean(const Optimised& state, const Backlog& backlog, size_t i) {
-    store(backlog.pending[i].mean, vector_at(state.values.of[MEANS] + 3 * i));
-}
-
 template <typename T>
 __device__ inline void learn_round(const Frame& frame, const Optimised& state, const Backlog& backlog, int group,
                                    int members, int round, Gradients* gradients, bool carries) {
@@ -122,7 +117,8 @@ coast(const Control* control, Optimised state, Backlog backlog, int count, const
     if (control->halted) return;
     each_due_group(count, [&](int group) { return !seen_groups[group]; }, [&](int group) {
         int members = members_of(group, count);
-        if (control->frame.view_penalty && lane() < members) keep_mean(state, backlog, size_t(group) * WARP + lane());
+        bool waits = control->frame.view_penalty && backlog.arrears[group].since < control->begun;
+        if (waits && lane() < members) keep_mean(state, backlog, size_t(group) * WARP + lane());
         learn_shapes(control, state, backlog, group, members, nullptr);
     });
 }
