@@ -68,6 +68,9 @@ class EmulatedDevice:
         assert self._logs.setdefault(key, self._log) == self._log
         self._log = []
 
+    def wait(self):
+        pass
+
     @contextmanager
     def beside(self, launches):
         early = next(self._seeds) % 2

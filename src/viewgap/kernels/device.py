@@ -100,6 +100,10 @@ class Device:
             del self._replays[next(iter(self._replays))]
         (replay or launches)()
 
+    def wait(self) -> None:
+        """A copy to the host waits too, but holds up the copies of every other thread meanwhile."""
+        torch.cuda.current_stream(self.torch_device).synchronize()
+
     @contextmanager
     def beside(self, launches: Callable[[], None]) -> Iterator[None]:
         """Let `launches` run at the same time as those in the `with` block."""

@@ -33,7 +33,8 @@ def psnr(render: Levels, photo: Levels, mask: Mask | None = None) -> float | Non
     """From one mean squared error over all channels. None where it would be infinite."""
     if mask is not None:
         render, photo = render[mask], photo[mask]
-    error = np.square(np.subtract(render, photo, dtype=np.float32)).mean(dtype=np.float64)
+    differences = np.subtract(render, photo, dtype=np.float32)
+    error = np.square(differences, out=differences).mean(dtype=np.float64)
     return 10 * log10(255**2 / error) if error else None
 
 

@@ -15,7 +15,9 @@ Levels = NDArray[np.uint8] | NDArray[np.float32]
 
 def to_pixels(colour: NDArray[np.float32]) -> Pixels:
     """Clamp to [0, 1] and round half up, as saving a PNG with torchvision does."""
-    return (colour * 255 + 0.5).clip(0, 255).astype(np.uint8)
+    levels = colour * 255
+    levels += 0.5
+    return levels.clip(0, 255, out=levels).astype(np.uint8)
 
 
 def to_levels(colour: NDArray[np.float32], rounding: Rounding) -> Levels:
@@ -35,4 +37,6 @@ class Render:
     @cached_property
     def pixels(self) -> Pixels:
         """As it is saved, under every profile."""
-        return np.rint(self.levels).astype(np.uint8)
+        # NumPy would round bytes too, slowly, by way of floats.
+        rounded = self.levels if self.levels.dtype == np.uint8 else np.rint(self.levels)
+        return rounded.astype(np.uint8, copy=False)

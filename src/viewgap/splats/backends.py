@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from shutil import which
+from threading import local
 
 import torch
 
@@ -21,6 +22,8 @@ BACKENDS = {
     "gsplat": "viewgap.splats.gsplat_backend:GsplatBackend",
     "cpu": "viewgap.splats.cpu.backend:CpuBackend",
 }
+_OF_THREAD = local()
+"""Loading a back end's kernels waits for the card, so a thread keeps the one that it has."""
 
 
 def check_backend(name: str) -> None:
@@ -66,7 +69,9 @@ def apart(backend: Backend) -> Iterator[Backend]:
     if stream:
         stream.wait_stream(torch.cuda.default_stream())
     with torch.cuda.stream(stream):
-        yield start_backend(backend.name)
+        if backend.name not in (own := vars(_OF_THREAD)):
+            own[backend.name] = start_backend(backend.name)
+        yield own[backend.name]
 
 
 @cache

@@ -25,7 +25,7 @@ def offspring(means: Tensor, copies: Tensor) -> Offspring:
     """In an order that keeps neighbours together, which makes every later step faster."""
     order = morton_order(means)
     parents = order.repeat_interleave(copies[order])
-    return Offspring(parents, parents.diff(prepend=parents.new_tensor([-1])) == 0)
+    return Offspring(parents, parents.diff(prepend=parents.new_full((1,), -1)) == 0)
 
 
 def take_rows(state: TrainingState, rows: Tensor, is_fresh: Tensor) -> None:

@@ -34,7 +34,7 @@ class Schedule:
         self, device: Device, frames: Sequence[bytes], camera: Tensor | None = None
     ) -> None:
         """`camera` is as in `UnreadCamera`, and overrides the frames' own."""
-        self._camera = camera
+        self._camera, self._wait = camera, device.wait
         self._take_frame, self._device = load_kernel(device, "take_frame"), device.torch_device
         self.frames = self.upload(frames)
         words = _CONTROL_WORDS + FRAME_BYTES // 8
@@ -46,7 +46,7 @@ class Schedule:
         return [self.frames] if self._camera is None else [self.frames, self._camera]
 
     def upload(self, frames: Sequence[bytes]) -> Tensor:
-        return _joined(frames).to(self._device)
+        return _joined(frames).to(self._device, non_blocking=True)
 
     def fill(self, index: int, frames: Sequence[bytes]) -> None:
         """Replace the frames from this one on, without waiting for the card."""
@@ -63,10 +63,12 @@ class Schedule:
 
     def halted(self) -> bool:
         """Whether a step has had no room for its pairs. Waits for the card."""
+        self._wait()
         return bool(self.control[1])
 
     def outcome(self) -> Outcome:
         """Waits for the card."""
+        self._wait()
         words = self._words.tolist()
         begun, halted, pairs = words[:_CONTROL_WORDS]
         losses = words[len(self.control) :][: 2 * (begun - halted)]

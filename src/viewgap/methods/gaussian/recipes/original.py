@@ -72,9 +72,10 @@ class Original(Recipe):
 
         parents, is_extra = offspring(gaussians.means, stays * (1 + grows))
         is_half = splits[parents]
+        # This waits for a card, so it comes first, and the host runs ahead during the copying.
+        halves = is_half.nonzero()[:, 0]
         take_rows(state, parents, is_half | is_extra)
-        rng = run.torch_random(Purpose.DENSIFY, state.steps_done)
-        self._scatter(gaussians, is_half.nonzero()[:, 0], rng)
+        self._scatter(gaussians, halves, run.torch_random(Purpose.DENSIFY, state.steps_done))
 
     def _scatter(self, gaussians: Gaussians, rows: Tensor, rng: torch.Generator) -> None:
         """Move each half to a sample of its parent, and shrink it."""
