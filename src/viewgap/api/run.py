@@ -1,6 +1,7 @@
 """The whole job."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ from viewgap.results.ownership import require_outside
 from viewgap.scene.model import Scene
 from viewgap.spec.progress import Progress, silent
 from viewgap.spec.settings import PhotoSettings
+from viewgap.study.executors import ExecutorSettings
+from viewgap.study.head_start import head_start
 from viewgap.study.summary import Summary
 
 if TYPE_CHECKING:
@@ -64,34 +67,35 @@ def run(
     photo_settings = checked(
         PhotoSettings, lens=lens, alpha=alpha, max_size=max_size, background=as_colour(background)
     )
-    scene = as_scene(scene)
-    asked = as_method(
-        method,
-        command,
-        steps=steps,
-        stop_at=stop_at,
-        seed=seed,
-        scene=scene.name,
-        overrides=settings or {},
-    )
-    folder, listed = OutputFolder(Path(output)), None if holdout is None else Path(holdout)
-    require_outside(folder.path, scene)
-    folder.check()
-    if listed and (rule != "paper" or count is not None):
-        make_split(scene, rule, listed, count)  # It refuses the flags that a holdout overrules.
-
-    from viewgap.scene.photos import Photos
-    from viewgap.study.run import plan_repeats, run_pair
-    from viewgap.study.runner import run_plan
-    from viewgap.study.scene import KEPT_BYTES, StudyScene
-
     repeats = folds or sectors is not None or seeds is not None
-    photos = Photos(scene, photo_settings, 0 if repeats else KEPT_BYTES)
-    given = StudyScene(photos, as_points_policy(points), rule, listed, count)
-    if not repeats:
-        return run_pair(given, asked, backend, scoring, folder, progress, explain)
-    plan = plan_repeats(given, asked, backend, folder, seeds, sectors, folds)
-    return run_plan(plan, scoring, progress, explain=explain)
+    with head_start(ExecutorSettings(), backend) if repeats else nullcontext():
+        scene = as_scene(scene)
+        asked = as_method(
+            method,
+            command,
+            steps=steps,
+            stop_at=stop_at,
+            seed=seed,
+            scene=scene.name,
+            overrides=settings or {},
+        )
+        folder, listed = OutputFolder(Path(output)), None if holdout is None else Path(holdout)
+        require_outside(folder.path, scene)
+        folder.check()
+        if listed and (rule != "paper" or count is not None):
+            make_split(scene, rule, listed, count)  # It refuses the flags that a holdout overrules.
+
+        from viewgap.scene.photos import Photos
+        from viewgap.study.run import plan_repeats, run_pair
+        from viewgap.study.runner import run_plan
+        from viewgap.study.scene import KEPT_BYTES, StudyScene
+
+        photos = Photos(scene, photo_settings, 0 if repeats else KEPT_BYTES)
+        given = StudyScene(photos, as_points_policy(points), rule, listed, count)
+        if not repeats:
+            return run_pair(given, asked, backend, scoring, folder, progress, explain)
+        plan = plan_repeats(given, asked, backend, folder, seeds, sectors, folds)
+        return run_plan(plan, scoring, progress, explain=explain)
 
 
 @public

@@ -1,5 +1,6 @@
 """A grid of jobs from one file."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, overload
 
@@ -9,6 +10,7 @@ from viewgap.results.output import OutputFolder
 from viewgap.spec.collector import without_collection
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.progress import Progress, silent
+from viewgap.study.head_start import head_start
 from viewgap.study.summary import JobList
 
 if TYPE_CHECKING:
@@ -68,14 +70,15 @@ def run_study(
     except ViewgapError as error:
         raise ViewgapError(f"{file}: {str(error).removeprefix('--')}") from error
 
-    from viewgap.study.expand import plan_study
-    from viewgap.study.runner import run_plan
+    with nullcontext() if dry_run else head_start(design.executor, design.backend):
+        from viewgap.study.expand import plan_study
+        from viewgap.study.runner import run_plan
 
-    with without_collection():
-        plan = plan_study(design, file, folder)
-        if dry_run:
-            return plan.listed(scoring)
-    return run_plan(plan, scoring, progress, design.keep_models, explain or design.explain)
+        with without_collection():
+            plan = plan_study(design, file, folder)
+            if dry_run:
+                return plan.listed(scoring)
+        return run_plan(plan, scoring, progress, design.keep_models, explain or design.explain)
 
 
 def _beside(file: Path, metrics: str | tuple[str, ...]) -> list[str]:

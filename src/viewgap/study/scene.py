@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from viewgap.datasets.standard import tell_benchmark
-from viewgap.methods.base import Method
 from viewgap.protocol.holdout import ARMS, Split
 from viewgap.protocol.points import PointsPolicy, starting_points
 from viewgap.protocol.split import make_split
@@ -18,6 +18,9 @@ from viewgap.scene.working_frame import working_frame
 from viewgap.spec.errors import ViewgapError
 from viewgap.spec.files import sha256_of
 from viewgap.spec.settings import MethodSettings, PhotoSettings
+
+if TYPE_CHECKING:
+    from viewgap.methods.base import Method
 
 KEPT_BYTES = 2**30
 """Decoding a scene's photos can take as long as a short job, so a process keeps this many."""
@@ -89,7 +92,7 @@ class StudyScene:
         loading = (scene.excluded, scene.masks, scene.warnings)
         return SceneAddress(scene.source, scene.photo_folder, *options, *loading)
 
-    def wanted(self, asked: MethodSettings, method: Method, backend: str | None) -> MethodRecord:
+    def wanted(self, asked: MethodSettings, method: "Method", backend: str | None) -> MethodRecord:
         frame = None if method.has_own_frame else self.inputs.frame
         own = {"backend": backend, "frame": frame, "code_sha256": method.code_sha256}
         inputs = self.inputs.model_copy(update=own)

@@ -57,9 +57,13 @@ def meet_ahead(own, other, progress):
     return partial(logging.getLogger("viewgap.test").info, "the last rest")
 
 
+def note_pid(pid_file):
+    pid_file.write_text(str(os.getpid()))
+
+
 def hang(pid_file, progress):
     """Holds the interpreter, as compiled code may."""
-    pid_file.write_text(str(os.getpid()))
+    note_pid(pid_file)
     progress("Training", 1, 2)
     ctypes.PyDLL(None).sleep(120)
 

@@ -12,7 +12,7 @@ from tests.study.executors import calls
 from tests.study.executors.watching import await_death, await_file, endings, tasks_of
 from viewgap.spec.errors import ViewgapError
 from viewgap.study.executors import Event, ExecutorSettings, Task, execute
-from viewgap.study.executors.local import environments
+from viewgap.study.executors.local import environments, head_start
 
 UNGUARDED = f"""
 import sys
@@ -34,6 +34,33 @@ def test_a_worker_is_kept_until_a_task_fails(local, tmp_path):
     assert events[:3] == [Event(0, "running"), Event(0, "running", 0.25), Event(0, "done", 1)]
     first, second, last = (re.findall(r"pid \d+", tasks[i].log.read_text()) for i in (0, 1, 3))
     assert first == second != last
+
+
+@pytest.mark.parametrize("change", [None, "no card", "another card", "path"])
+def test_a_worker_with_a_head_start_is_taken_if_it_suits(tmp_path, monkeypatch, change):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    tasks = tasks_of(tmp_path, calls.chatter)
+    with head_start(partial(calls.note_pid, tmp_path / "pid")):
+        early = await_file(tmp_path / "pid")
+        if change == "another card":
+            monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+        if change == "path":
+            monkeypatch.syspath_prepend(tmp_path)
+        settings = ExecutorSettings(gpus=0) if change == "no card" else ExecutorSettings()
+        (end,) = endings(execute(tasks, settings, tmp_path))
+        await_death(early)
+    assert end.state == "done"
+    assert (f"pid {early}" in tasks[0].log.read_text()) == (change is None)
+
+
+def test_a_head_start_that_fails_or_is_not_needed_does_no_harm(tmp_path):
+    with head_start(partial(calls.divide, None)):
+        (end,) = endings(execute(tasks_of(tmp_path, calls.chatter), ExecutorSettings(), tmp_path))
+    assert end.state == "done"
+    with head_start(partial(calls.note_pid, tmp_path / "pid")):
+        early = await_file(tmp_path / "pid")
+    await_death(early)
 
 
 def test_workers_run_at_once(tmp_path):

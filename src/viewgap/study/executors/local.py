@@ -9,8 +9,9 @@ import signal
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -26,11 +27,34 @@ VISIBLE = "CUDA_VISIBLE_DEVICES"
 WAKE_S = 0.5
 """On Windows, Ctrl-C does not interrupt a wait."""
 
+Process = subprocess.Popen[bytes]
+_EARLY: ContextVar[tuple[Process, object] | None] = ContextVar("head start", default=None)
+"""A worker, and what it inherited."""
+
+
+@contextmanager
+def head_start(warm_up: Callable[[], None]) -> Iterator[None]:
+    """Start a worker now. `execute` takes it, if it wants one with all of the cores and cards."""
+    process = _started(dict(os.environ))
+    _EARLY.set((process, _inheritance()))
+    try:
+        _order(process, worker.WARM_UP, warm_up)
+        yield
+    finally:
+        _EARLY.set(None)
+        _end(process)
+
 
 def execute(tasks: Sequence[Task], settings: ExecutorSettings, folder: Path) -> Iterator[Event]:
     waiting = deque(enumerate(tasks))
     events: SimpleQueue[Event | Exception] = SimpleQueue()
-    seats = [_Seat(env, waiting, events) for env in environments(settings, len(tasks))]
+    envs = environments(settings, len(tasks))
+    early, inherited = _EARLY.get() or (None, None)
+    _EARLY.set(None)
+    if early and (envs != [os.environ] or inherited != _inheritance()):
+        _end(early)
+        early = None
+    seats = [_Seat(env, early, waiting, events) for env in envs]
     try:
         for seat in seats:
             seat.start()
@@ -56,7 +80,8 @@ def environments(settings: ExecutorSettings, tasks: int) -> list[dict[str, str]]
     if settings.gpus and not cards:
         raise ViewgapError("The executor has gpus = 1, but no GPU is visible. Remove that line.")
     # Cards that this torch cannot see are not hidden: an outside trainer may have a torch that can.
-    seats = [{VISIBLE: card} for card in cards] or [{}]
+    is_only_card = cards == ["0"] and VISIBLE not in os.environ
+    seats = [{VISIBLE: card} for card in cards] if cards and not is_only_card else [{}]
     count = min(settings.workers or len(seats), tasks)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     threads = limits(max(1, cores // count)) if count > 1 else {}
@@ -71,18 +96,48 @@ def _visible_cards() -> list[str]:
     return [str(name).strip() for name in names[:count]]
 
 
+def _inheritance() -> object:
+    """Loading a user's method may change these."""
+    return list(sys.path), os.environ.get(VISIBLE)
+
+
+def _started(env: dict[str, str]) -> Process:
+    """In a session or group of its own, so that Ctrl-C reaches the parent alone."""
+    return subprocess.Popen(
+        [sys.executable, "-u", "-c", START, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=env,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+def _order(process: Process, index: int, work: Task | Callable[[], None]) -> None:
+    assert process.stdin is not None
+    order = pickle.dumps((index, pickle.dumps(work)))
+    with suppress(OSError):  # If it has died, reading will show it.
+        process.stdin.write(order)
+        process.stdin.flush()
+
+
+def _end(process: Process) -> None:
+    with suppress(OSError), process:
+        process.kill()
+
+
 class _Seat(Thread):
     """Feeds tasks to one worker, and replaces it if it dies. A worker ends with this thread."""
 
     def __init__(
         self,
         env: dict[str, str],
+        process: Process | None,
         waiting: deque[tuple[int, Task]],
         events: SimpleQueue[Event | Exception],
     ) -> None:
         super().__init__(daemon=True)
-        self._env, self._waiting, self._events = env, waiting, events
-        self._process: subprocess.Popen[bytes] | None = None
+        self._env, self._process, self._waiting, self._events = env, process, waiting, events
         self._taking, self._is_closed = Lock(), False
         self._open: dict[int, Task] = {}
         """What the worker has: one task, and perhaps the rests of those before."""
@@ -114,20 +169,9 @@ class _Seat(Thread):
                 index, task = (self._again or self._waiting).popleft()
             except IndexError:
                 return False
-            # In a session or group of its own, so that Ctrl-C reaches the parent alone.
-            self._process = self._process or subprocess.Popen(
-                [sys.executable, "-u", "-c", START, *map(str, sys.path)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=self._env,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
-        assert self._process.stdin is not None
-        self._open[index], order = task, pickle.dumps((index, pickle.dumps(task)))
-        with suppress(OSError):  # If it has died, reading will show it.
-            self._process.stdin.write(order)
-            self._process.stdin.flush()
+            self._process = self._process or _started(self._env)
+        self._open[index] = task
+        _order(self._process, index, task)
         return True
 
     def _attend(self) -> None:
@@ -161,6 +205,5 @@ class _Seat(Thread):
 
     def _dismiss(self) -> None:
         if process := self._process:
-            with suppress(OSError), process:
-                process.kill()
+            _end(process)
             self._process = None

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from io import FileIO, TextIOWrapper
@@ -18,6 +19,8 @@ from viewgap.study.executors.task import Event, Rest, Task, ending, finish, perf
 
 PR_SET_PDEATHSIG = 1
 REPORT_EVERY_S = 0.2
+WARM_UP = -1
+"""In place of a task's index, it marks a function that is just to be called."""
 RESTS_AT_ONCE = 2
 """Saving and scoring a model can take longer than a short training."""
 
@@ -36,7 +39,13 @@ def main() -> None:
     Thread(target=_listen, args=(inbox, orders), daemon=True).start()
     server = _Server(outbox)
     while True:
-        server.serve(*orders.get())
+        index, pickled = orders.get()
+        if index == WARM_UP:
+            # If it matters, a task will fail in the same way, and say so.
+            with suppress(Exception):
+                pickle.loads(pickled)()
+        else:
+            server.serve(index, pickled)
 
 
 def _unbuffered(descriptor: int) -> TextIO:
