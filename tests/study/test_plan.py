@@ -65,6 +65,15 @@ def test_experiments_share_jobs_and_each_keeps_its_results(plan):
     assert len({(name, arm.holdout.train) for name, arm in models}) == len(together)
 
 
+def test_an_ablation_can_keep_to_other_sectors_than_the_papers(plan):
+    jobs = plan('[experiments.ablation]\nregularisers = ["scale"]\nsectors = [7, 1, 7]')
+    found = [(job.asked.name, arm.split.rule.sector) for job in jobs for arm in job.arms.values()]
+    assert found == [(name, (i, 8)) for name in ("3dgs", "3dgs+scale") for i in (1, 7)]
+    assert keys(jobs[:2]) < keys(plan("[experiments.sectors]")) - keys(plan(""))
+    with pytest.raises(ViewgapError, match=r"sectors #1.*less than 8"):
+        plan("[experiments.ablation]\nsectors = [8]")
+
+
 def test_selection_adds_views_to_the_extrap_arm_both_ways(plan):
     arms = [
         arm
@@ -223,7 +232,7 @@ def test_a_file_from_notepad_is_read(home):
 
 
 READY = {
-    "wide": 5 * 10,
+    "wide": 5 * 10 * 2,
     "gap": 160,
     "sectors": 4 * 9,
     "nerf": 36,

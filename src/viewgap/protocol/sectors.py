@@ -1,6 +1,7 @@
 """The same test at evenly spaced azimuths (the paper's Section 5.1). All share one interp arm."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,21 +13,28 @@ from viewgap.spec.errors import ViewgapError
 
 log = logging.getLogger(__name__)
 
+SECTORS = 8
 _ROUNDING_DEG = 1e-6
 
 
 def sector_splits(
-    scene: Scene, sectors: int = 8, rule: str = "paper", count: int | None = None
+    scene: Scene,
+    sectors: int = SECTORS,
+    rule: str = "paper",
+    count: int | None = None,
+    only: Sequence[int] = (),
 ) -> list[Split]:
     """Sector i starts i / `sectors` of the way round. Repeats would hide spread, so they go."""
     lineup, count = line_up(scene, rule), checked_count(scene, count)
+    records = _sector_rules(lineup, rule, sectors, count)
+    records = [records[i] for i in sorted(set(only))] or records
     distinct: dict[int | None, Rule] = {}
-    for record in _sector_rules(lineup, rule, sectors, count):
+    for record in records:
         distinct.setdefault(record.start, record)
-    if len(distinct) < sectors:
+    if len(distinct) < len(records):
         log.warning(
             "%s has only %d distinct sectors of %d, since some start where it has no cameras.",
-            *(scene.name, len(distinct), sectors),
+            *(scene.name, len(distinct), len(records)),
         )
     return [split_at(scene, lineup, record, count) for record in distinct.values()]
 

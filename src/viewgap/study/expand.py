@@ -24,7 +24,7 @@ from viewgap.study.plan import Plan
 from viewgap.study.scene import StudyScene
 
 SPLIT_KEYS = {
-    "holdout": "only pair, ablation and selection take one",
+    "holdout": "only pair, selection and an ablation without sectors take one",
     "rule": "a holdout takes its place",
     "count": "folds, counts and a holdout each have their own",
 }

@@ -1,14 +1,14 @@
 """The experiments. Each says which models it needs of a scene, and knows nothing of sharing."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from viewgap.protocol.folds import fold_splits
 from viewgap.protocol.holdout import ARMS, Split
 from viewgap.protocol.points import starting_points
-from viewgap.protocol.sectors import sector_splits
+from viewgap.protocol.sectors import SECTORS, sector_splits
 from viewgap.protocol.selection import add_at_random, add_by_coverage, fixed_set
 from viewgap.protocol.split import make_split
 from viewgap.results.arm import Arm, Selection
@@ -49,7 +49,7 @@ class Pair(Experiment):
 
 
 class Sectors(Experiment):
-    number: Count = 8
+    number: Count = SECTORS
 
     def arms(self, of: StudyScene) -> Iterable[Arm]:
         return _both_arms(sector_splits(of.scene, self.number, of.rule, of.count))
@@ -81,9 +81,17 @@ class Ablation(Experiment):
 
     regularisers: tuple[str, ...] | None = None
     """An empty list compares the study's methods alone."""
+    sectors: Some[Annotated[int, Field(strict=True, ge=0, lt=SECTORS)]] | None = None
+    """Some of the eight in place of the paper's, which is then left for confirming a choice."""
 
     def arms(self, of: StudyScene) -> Iterable[Arm]:
-        return [Arm(of.split, "extrap")]
+        if self.sectors is None:
+            return [Arm(of.split, "extrap")]
+        splits = sector_splits(of.scene, SECTORS, of.rule, of.count, only=self.sectors)
+        return [Arm(split, "extrap") for split in splits]
+
+    def reads(self, of: StudyScene) -> set[str]:
+        return {"rule", "count"} if self.sectors else super().reads(of)
 
     def additions(self, method: str) -> Iterable[str]:
         from viewgap.methods.gaussian.regularisers import REGULARISERS
