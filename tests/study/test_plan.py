@@ -233,6 +233,7 @@ def test_a_file_from_notepad_is_read(home):
 
 READY = {
     "wide": 5 * 10 * 2,
+    "wide-teachers": 3 * 2 * 7,
     "gap": 160,
     "sectors": 4 * 9,
     "nerf": 36,
