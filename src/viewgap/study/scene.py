@@ -20,6 +20,7 @@ from viewgap.spec.files import sha256_of
 from viewgap.spec.settings import MethodSettings, PhotoSettings
 
 if TYPE_CHECKING:
+    # It imports torch, which must wait until a study's worker has had its head start.
     from viewgap.methods.base import Method
 
 KEPT_BYTES = 2**30
